@@ -1,0 +1,119 @@
+"""The groups of features. A change to what a group yields needs a new version of it."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from spamfilter.features import hashing
+from spamfilter.features.header_fields import telling_fields
+from spamfilter.features.hashing import Hashes, Slots
+from spamfilter.mail.message import Mail
+
+MAX_TEXT_CHARS = 20_000
+MAX_GRAM_CHARS = 1_500
+MAX_URLS = 100
+MAX_URL_CHARS = 120
+MAX_HTML_TAGS = 300
+MAX_SUBJECT_CHARS = 400
+
+_PIECE = re.compile(r"\w+")
+
+# Sorted slots, by the name of their group.
+Features = dict[str, Slots]
+
+
+class Hashed(NamedTuple):
+    hashes: Hashes
+    wording: Callable[[int], str]  # what the hash at a position stands for
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    version: int
+    read: Callable[[Mail], Hashed]
+
+    @cached_property
+    def salt(self) -> int:
+        return hashing.salt(f"{self.name}/{self.version}")
+
+    def slots(self, mail: Mail) -> Slots:
+        return hashing.distinct(hashing.to_slots(self.read(mail).hashes, self.salt))
+
+    def wordings(self, mail: Mail, wanted: Iterable[int]) -> list[str]:
+        """What put each of these slots among a message's features."""
+        hashes, wording = self.read(mail)
+        slots = hashing.to_slots(hashes, self.salt)
+        return [wording(int((slots == slot).argmax())) for slot in wanted]
+
+
+def _header(mail: Mail) -> Hashed:
+    fields = telling_fields(mail)
+    text = "\n".join(value for _, value in fields)
+    words = hashing.words(text)
+    field_ends = np.cumsum([len(value) + 1 for _, value in fields])
+    owners = field_ends.searchsorted(words.starts, side="right")
+    salts = np.array([hashing.salt(name) for name, _ in fields], dtype=np.uint64)
+    salted = words.hashes + salts[owners]
+    paired = (owners[:-1] == owners[1:]).nonzero()[0]
+
+    def wording(position: int) -> str:
+        first = position if position < len(salted) else paired[position - len(salted)]
+        last = first + (position >= len(salted))
+        return f"{fields[owners[first]][0]}: {text[words.starts[first] : words.ends[last]]}"
+
+    return Hashed(np.concatenate([salted, hashing.pairs(salted)[paired]]), wording)
+
+
+def _subject_and_body(mail: Mail, max_chars: int) -> str:
+    return f"{mail.plain_subject[:MAX_SUBJECT_CHARS]} {mail.plain_text[:max_chars]}"[:max_chars]
+
+
+def _text(mail: Mail) -> Hashed:
+    text = _subject_and_body(mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
+    words = hashing.words(text)
+
+    def wording(position: int) -> str:
+        is_pair, first = divmod(position, len(words.hashes))
+        return text[words.starts[first] : words.ends[first + is_pair]]
+
+    return Hashed(np.concatenate([words.hashes, hashing.pairs(words.hashes)]), wording)
+
+
+def _grams(mail: Mail) -> Hashed:
+    text = _subject_and_body(mail, MAX_GRAM_CHARS)
+    return Hashed(hashing.four_grams(text), lambda position: text[position : position + 4])
+
+
+def _marks(mail: Mail) -> Hashed:
+    urls = " ".join(link.target[:MAX_URL_CHARS] for link in mail.links[:MAX_URLS])
+    subject = mail.plain_subject[:MAX_SUBJECT_CHARS]
+    marks = [
+        *(f"link: {piece}" for piece in set(_PIECE.findall(urls.lower()))),
+        *(f"html: <{tag}>" for tag in sorted(mail.html_tags)[:MAX_HTML_TAGS]),
+        *(f"part: {content_type}" for content_type in set(mail.content_types)),
+        *(f"attachment: .{file.name.rpartition('.')[2].lower()}" for file in mail.attachments),
+        *(f"subject: {word}" for word in _PIECE.findall(subject.lower())),
+    ]
+    if mail.hidden_text:
+        marks.append("html: hidden text")
+    return Hashed(np.array([*map(hashing.whole, marks)], dtype=np.uint64), marks.__getitem__)
+
+
+GROUPS = {
+    group.name: group
+    for group in (
+        Group("header", 1, _header),
+        Group("text", 1, _text),
+        Group("grams", 1, _grams),
+        Group("marks", 1, _marks),
+    )
+}
+
+
+def extract(mail: Mail) -> Features:
+    return {name: group.slots(mail) for name, group in GROUPS.items()}

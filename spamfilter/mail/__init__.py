@@ -1,0 +1,1 @@
+"""Bytes to `Mail`, mailbox readers, and header editing."""

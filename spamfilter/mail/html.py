@@ -1,0 +1,159 @@
+"""An HTML part as its reader sees it: visible text, hidden text and links."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lxml import etree
+
+from spamfilter.mail import css
+from spamfilter.mail.css import Style
+
+_NOT_TEXT = frozenset(["script", "style", "title", "template"])
+_BLOCKS = frozenset(
+    "address article aside blockquote br center dd div dl dt fieldset figure footer form h1 h2 h3 "
+    "h4 h5 h6 header hr li main nav ol option p pre section table td th tr ul".split()
+)
+_URL_ATTRIBUTES = {
+    "area": ("href", False),
+    "form": ("action", False),
+    "embed": ("src", True),
+    "frame": ("src", True),
+    "iframe": ("src", True),
+    "img": ("src", True),
+    "script": ("src", True),
+}
+_STYLING_ATTRIBUTES = ("style", "class", "id", "hidden", "color", "text", "bgcolor", "background")
+
+
+@dataclass
+class Page:
+    text: str = ""
+    hidden_text: str = ""
+    tags: set[str] = field(default_factory=set)
+    urls: list[tuple[str, str, bool]] = field(default_factory=list)  # URL, its text, embedded
+    base: str = ""
+
+
+def read_html(source: str) -> Page:
+    reader = _Reader(sheet={})
+    page = reader.read(source)
+    # A style sheet also applies to the text above it.
+    return _Reader(reader.sheet).read(source) if reader.sheet_came_late else page
+
+
+class _Reader:
+    """A parser target, so that no tree is built."""
+
+    def __init__(self, sheet: dict[str, str]) -> None:
+        self.sheet = sheet
+        self.sheet_came_late = False
+        self._page = Page()
+        self._visible: list[str] = []
+        self._hidden: list[str] = []
+        self._code: list[str] = []
+        self._tags: set[tuple[str, ...]] = set()
+        # For each open element: its computed style, and where its text goes.
+        self._open: list[tuple[Style, list[str]]] = [(css.PAGE, self._visible)]
+        self._computed: dict[tuple[object, ...], tuple[Style, list[str]]] = {}
+        self._anchor: tuple[str, int] | None = None
+
+    def read(self, source: str) -> Page:
+        parser = etree.HTMLParser(target=self, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type, call-arg]
+        parser.feed(source.replace("\0", "").encode() or b" ")
+        parser.close()
+        return self._page
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._tags.add((tag, *attributes))
+        state = self._open[-1]
+        if tag in _NOT_TEXT:
+            self._code.clear()
+            state = (state[0]._replace(removed=True), self._code)
+        elif attributes or tag in self.sheet:
+            # Mail repeats a few styles many times over.
+            key = (state[0], tag, *map(attributes.get, _STYLING_ATTRIBUTES))
+            if key not in self._computed:
+                self._computed[key] = self._compute(state[0], tag, attributes)
+            state = self._computed[key]
+        self._open.append(state)
+        if tag in _BLOCKS:
+            self._break_line(state[0])
+        elif tag == "img" or tag == "a":
+            self._hidden.append(" ")
+        if attributes:
+            self._note_url(tag, attributes)
+
+    def end(self, tag: str) -> None:
+        style, _ = self._open.pop() if len(self._open) > 1 else self._open[0]
+        if tag in _BLOCKS:
+            self._break_line(style)
+        elif tag == "a":
+            self._close_anchor()
+        elif tag == "style":
+            self._add_sheet(css.read_sheet("".join(self._code)))
+
+    def data(self, text: str) -> None:
+        self._open[-1][1].append(text)
+
+    def close(self) -> None:
+        self._close_anchor()
+        self._page.text = _rendered(self._visible)
+        self._page.hidden_text = _rendered(self._hidden)
+        self._page.tags = {" ".join(tag) for tag in self._tags}
+
+    def _compute(
+        self, parent: Style, tag: str, attributes: Mapping[str, str]
+    ) -> tuple[Style, list[str]]:
+        get = attributes.get
+        own = Style(
+            removed="hidden" in attributes or None,
+            colour=css.UNKNOWN if tag == "a" else css.read_colour(get("color") or get("text")),
+            background=css.UNKNOWN if get("background") else css.read_background(get("bgcolor")),
+        )
+        classes = (f".{name}" for name in get("class", "").lower().split())
+        selectors = (tag, *classes, f"#{get('id', '').lower()}")
+        declarations = [self.sheet[selector] for selector in selectors if selector in self.sheet]
+        if inline := get("style"):
+            declarations.append(inline)
+        if declarations:
+            own = own.overlaid(css.read_declarations(";".join(declarations)))
+        style = parent if parent.removed else parent.overlaid(own)
+        return style, self._hidden if style.hides_text() else self._visible
+
+    def _break_line(self, style: Style) -> None:
+        self._hidden.append(_LINE_BREAK)
+        if not style.removed:
+            self._visible.append(_LINE_BREAK)
+
+    def _note_url(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag == "a":
+            self._close_anchor()
+            if href := attributes.get("href"):
+                self._anchor = (href, len(self._visible))
+        elif tag in _URL_ATTRIBUTES:
+            name, embedded = _URL_ATTRIBUTES[tag]
+            if url := attributes.get(name):
+                self._page.urls.append((url, "", embedded))
+        elif tag == "base":
+            self._page.base = self._page.base or attributes.get("href", "")
+
+    def _close_anchor(self) -> None:
+        if self._anchor:
+            href, start = self._anchor
+            self._page.urls.append((href, _rendered(self._visible[start:]), False))
+            self._anchor = None
+
+    def _add_sheet(self, sheet: dict[str, str]) -> None:
+        if sheet:
+            self.sheet.update(sheet)
+            self._computed.clear()
+            self.sheet_came_late |= any(text.strip(" \t\r\n\0") for text in self._visible)
+
+
+# NUL is taken out of the source, so it can stand for the line breaks that a browser keeps.
+_LINE_BREAK = "\0"
+
+
+def _rendered(pieces: list[str]) -> str:
+    lines = (" ".join(line.split()) for line in "".join(pieces).split(_LINE_BREAK))
+    return "\n".join(line for line in lines if line)

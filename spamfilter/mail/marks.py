@@ -1,0 +1,85 @@
+"""What filters, delivery and mail stores add to a message. None of it may teach or score."""
+
+import re
+
+from spamfilter.mail.message import Raw
+from spamfilter.mail.mime import Fields, Structure, first
+from spamfilter.mail.text import decode_words
+
+ID_FIELD = "X-Spamfilter-ID"
+OBSERVED_FIELD = "X-Spamfilter-Observed"
+SUBJECT_TAG_FIELD = "X-Spamfilter-Subject-Tag"
+# Mail rules act on these, so incoming ones are removed, and are hidden from our own rules too.
+VERDICT_PREFIXES = ("x-spam-", "x-spamfilter-")
+
+_OTHER_FILTERS_PREFIXES = (
+    "x-amavis", "x-antivirus", "x-assp", "x-barracuda", "x-bogosity", "x-crm114", "x-dspam",
+    "x-forefront", "x-getmail", "x-gmail", "x-gm-labels", "x-gm-thrid", "x-junk", "x-mailscanner",
+    "x-microsoft-antispam", "x-mozilla", "x-ms-exchange", "x-proofpoint", "x-pyzor", "x-rspam",
+    "x-sa-exim", "x-scanned-by", "x-sieve", "x-spam", "x-virus",
+)  # fmt: skip
+_DELIVERY_FIELDS = frozenset(
+    "content-length delivered-to delivery-date envelope-to lines return-path status x-account-key "
+    "x-delivered-to x-envelope-from x-envelope-to x-evolution x-evolution-source x-imap "
+    "x-imapbase x-keywords x-label x-mailbox-line x-original-to x-status x-tuid x-uid "
+    "x-uidl".split()
+)
+_LOCAL_HOP = re.compile(
+    r"from \S+ \((?:\S+ )?\[(?:127\.[\d.]+|(?:IPv6:)?::1)\]|.*? with (?:UTF8)?LMTP", re.IGNORECASE
+)
+_TAG_WORD = r"(?:(?:possible|probable|probably|suspected|likely)[ -])?(?:spam|junk)(?:verdacht)?"
+_SCORE = r"[ :=?(_-]*(?:score[ :=]*)?[\d./]*[ )%]*"
+_SUBJECT_TAGS = re.compile(
+    rf"(?:(?:\*+ ?{_TAG_WORD}{_SCORE}\*+|[\[{{(]\**{_TAG_WORD}{_SCORE}\**[\]}})]|spam:)\s*)+",
+    re.IGNORECASE,
+)
+_LONGEST_SUBJECT_TAGS = 200
+
+
+def is_incidental(name: str) -> bool:
+    """Whether a field tells where a copy has been, rather than what was sent."""
+    return name in _DELIVERY_FIELDS or name.startswith(_OTHER_FILTERS_PREFIXES)
+
+
+def untagged(subject: str, own_tag: str = "") -> str:
+    subject = subject.strip().removeprefix(own_tag).lstrip()
+    tags = _SUBJECT_TAGS.match(subject, 0, _LONGEST_SUBJECT_TAGS)
+    return subject[tags.end() :].lstrip() if tags else subject
+
+
+def own_subject_tag(fields: Fields) -> str:
+    return decode_words(first(fields, SUBJECT_TAG_FIELD.lower())).strip()
+
+
+def as_scanned(fields: Fields) -> Fields:
+    """A delivered copy's fields, without those that were put on top after our own."""
+    ours = (ID_FIELD.lower(), OBSERVED_FIELD.lower())
+    for number, (name, _) in enumerate(fields):
+        if name in ours:
+            return fields[number:]
+        if name in ("subject", "content-type"):
+            break
+    return fields
+
+
+def without_marks(fields: Fields) -> Fields:
+    """Drop verdicts, and the latest `Received` lines while they are hops within one machine."""
+    kept = []
+    past_local_hops = False
+    for name, value in fields:
+        if name == "received" and not past_local_hops:
+            if _LOCAL_HOP.match(value):
+                continue
+            past_local_hops = True
+        if not name.startswith(VERDICT_PREFIXES):
+            kept.append((name, value))
+    return kept
+
+
+def unwrapped(raw: Raw) -> Raw:
+    """The original, if SpamAssassin's `report_safe` has made it an attachment."""
+    if raw.find(b"x-spam-type=original") >= 0:
+        for fields, start, end in Structure(raw).children():
+            if "x-spam-type=original" in first(fields, "content-type"):
+                return raw[start:end]
+    return raw

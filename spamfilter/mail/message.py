@@ -1,0 +1,96 @@
+"""What the filter knows of a message once it has been read."""
+
+import mmap
+from dataclasses import dataclass, field
+from email.utils import getaddresses
+from functools import cached_property
+from typing import NamedTuple
+
+from spamfilter.mail.limits import Limit
+from spamfilter.mail.text import decode_words, plain
+
+# A message's bytes, with CRLF line ends. Large ones stay on disk.
+Raw = bytes | mmap.mmap
+
+# The address parser recurses once for each nested comment.
+MAX_ADDRESS_FIELD_CHARS = 2_000
+MAX_ADDRESS_NESTING = 100
+
+
+class Link(NamedTuple):
+    url: str  # as written
+    target: str  # as a browser would request it
+    host: str
+    text: str = ""  # what the reader clicks on
+    embedded: bool = False  # loaded without a click, as an image is
+
+
+class Attachment(NamedTuple):
+    name: str
+    content_type: str
+
+
+class Mailbox(NamedTuple):
+    name: str
+    address: str  # in lower case
+
+
+@dataclass
+class Mail:
+    # Names in lower case; values unfolded, with their encoded words still encoded.
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    subject: str = ""  # without any filter's tag
+    text: str = ""  # what a mail client shows
+    hidden_text: str = ""  # in the HTML, but styled so that nobody sees it
+    other_text: str = ""  # the alternatives that are not shown, and attached text
+    html: list[str] = field(default_factory=list)  # the source of each HTML part
+    html_tags: set[str] = field(default_factory=set)  # each with its attribute names
+    links: list[Link] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+    content_types: list[str] = field(default_factory=list)
+    exceeded: set[Limit] = field(default_factory=set)
+
+    @cached_property
+    def _values(self) -> dict[str, list[str]]:
+        values: dict[str, list[str]] = {}
+        for name, value in self.fields:
+            values.setdefault(name, []).append(value)
+        return values
+
+    def header(self, name: str) -> list[str]:
+        """The decoded value of each field with this lower-case name."""
+        if name == "subject" and name in self._values:
+            return [self.subject]
+        return [decode_words(value) for value in self._values.get(name, ())]
+
+    def mailboxes(self, name: str) -> list[Mailbox]:
+        """The addresses in a field, split before decoding so that a name cannot pose as one."""
+        values = [value[-MAX_ADDRESS_FIELD_CHARS:] for value in self._values.get(name, ())]
+        return [
+            Mailbox(decode_words(display_name), address.lower())
+            for value in values
+            for display_name, address in _split_addresses(value)
+            if "@" in address
+        ]
+
+    @cached_property
+    def authors(self) -> list[Mailbox]:
+        return self.mailboxes("from")
+
+    @cached_property
+    def plain_subject(self) -> str:
+        return plain(self.subject)
+
+    @cached_property
+    def plain_text(self) -> str:
+        return plain(self.text)
+
+
+def _split_addresses(value: str) -> list[tuple[str, str]]:
+    # Mail clients take a sole closing <address> as the address, whatever stands before it.
+    name, bracket, rest = value.rpartition("<")
+    if bracket and rest.endswith(">") and "<" not in name:
+        return [(name.strip().strip('"'), rest[:-1].strip())]
+    if value.count("(") + value.count(":") > MAX_ADDRESS_NESTING:
+        return [("", rest.partition(">")[0])]
+    return getaddresses([value])

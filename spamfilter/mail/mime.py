@@ -1,0 +1,202 @@
+"""Finds a message's fields and parts by their offsets.
+
+The standard library's parser copies every line of every attachment and has no limit on depth
+or parts. Searching for boundaries in place keeps memory flat, and reaches text that follows a
+large attachment.
+"""
+
+import binascii
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from urllib.parse import unquote_to_bytes
+
+from spamfilter.mail import limits
+from spamfilter.mail.limits import Limit
+from spamfilter.mail.message import Raw
+from spamfilter.mail.text import decode_base64, decode_text, decode_words
+
+Fields = list[tuple[str, str]]
+
+# As in Postfix, the header ends at the first line that is neither a field nor its continuation.
+_HEADER = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
+_MBOX_LINE = re.compile(rb">?From (?![ \t]*:).*\n")
+_MEDIA_TYPE = re.compile(r"""["']?([\w.+-]+/[\w.+-]+)""")
+_PARAMETER = re.compile(
+    r"""[;\s]([\w-]++)(?:\*(\d{1,4}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))"""
+)
+_FIRST_DELIMITER = re.compile(rb"\n--([!-~]{1,200})[ \t]*\r\n(?i:content-)")
+_DELIMITER_END = re.compile(rb"(--)?[ \t]*(?:\r\n|\Z)")
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A part that holds content rather than other parts."""
+
+    content_type: str
+    charset: str
+    encoding: str
+    name: str
+    attached: bool
+    start: int
+    end: int
+    superseded: bool = False  # a mail client shows another alternative instead
+
+    @property
+    def is_text(self) -> bool:
+        return self.content_type.startswith("text/")
+
+    def content(self, raw: Raw, max_bytes: int) -> bytes:
+        data = raw[self.start : min(self.end, self.start + max_bytes)]
+        if self.encoding == "base64":
+            return decode_base64(data)
+        if self.encoding == "quoted-printable":
+            return binascii.a2b_qp(data.replace(b"= \r\n", b"=\r\n"))
+        return data
+
+
+class Structure:
+    """One message's fields and parts, and the limits that reading them ran into."""
+
+    def __init__(self, raw: Raw) -> None:
+        self._raw = raw
+        self.exceeded: set[Limit] = set()
+        self.content_types: list[str] = []
+        mbox_line = _MBOX_LINE.match(raw)
+        self.fields, self.body_start = self._header(mbox_line.end() if mbox_line else 0, len(raw))
+
+    def parts(self) -> list[Part]:
+        self.content_types = []
+        return self._parts(self.fields, self.body_start, len(self._raw), depth=0)
+
+    def children(self) -> Iterator[tuple[Fields, int, int]]:
+        """The fields and the extent of the body of each part directly under the message."""
+        boundary = _parameters(first(self.fields, "content-type")).get("boundary", "")
+        for start, end in self._split(boundary, self.body_start, len(self._raw)):
+            yield *self._header(start, end), end
+
+    def _header(self, start: int, end: int) -> tuple[Fields, int]:
+        header = _HEADER.match(self._raw, start, end)
+        assert header is not None  # it may be empty
+        stop = header.end()
+        block = self._raw[start : min(stop, start + limits.MAX_HEADER_BYTES)]
+        lines = block.replace(b"\r\n\t", b" ").replace(b"\r\n ", b" ").splitlines()
+        if (
+            stop - start > limits.MAX_HEADER_BYTES
+            or len(lines) > limits.MAX_HEADER_FIELDS
+            or max(map(len, lines), default=0) > limits.MAX_FIELD_BYTES
+        ):
+            self.exceeded.add(Limit.HEADERS)
+            # Padding goes above or below the real fields, so read from both ends.
+            del lines[limits.MAX_HEADER_FIELDS // 2 : -limits.MAX_HEADER_FIELDS // 2]
+        split = (decode_text(line[: limits.MAX_FIELD_BYTES]).partition(":") for line in lines)
+        fields = [(name.rstrip().lower(), value.strip()) for name, _, value in split]
+        return fields, min(stop + 2, end) if self._raw[stop : stop + 2] == b"\r\n" else stop
+
+    def _parts(self, fields: Fields, start: int, end: int, depth: int) -> list[Part]:
+        declared = first(fields, "content-type")
+        media_type = _MEDIA_TYPE.match(declared)
+        content_type = media_type[1].lower() if media_type else "text/plain"
+        parameters = _parameters(declared)
+        self.content_types.append(content_type)
+
+        is_multipart = content_type.startswith("multipart/")
+        if is_multipart or content_type == "message/rfc822":
+            if depth < limits.MAX_MIME_DEPTH:
+                boundary = parameters.get("boundary", "")
+                extents = self._split(boundary, start, end) if is_multipart else [(start, end)]
+                if children := self._children(extents, depth + 1):
+                    if content_type == "multipart/alternative":
+                        children = _choose_alternative(children)
+                    return [part for child in children for part in child]
+            else:
+                self.exceeded.add(Limit.MIME)
+            content_type = "text/plain"
+
+        disposition = first(fields, "content-disposition")
+        name = _parameters(disposition).get("filename") or parameters.get("name", "")
+        part = Part(
+            content_type=content_type,
+            charset=parameters.get("charset", "").strip("'"),
+            encoding=first(fields, "content-transfer-encoding").lower().strip('"; '),
+            name=decode_words(name),
+            attached=disposition.lower().startswith("attachment"),
+            start=start,
+            end=end,
+        )
+        return [part]
+
+    def _children(self, extents: list[tuple[int, int]], depth: int) -> list[list[Part]]:
+        children = []
+        for start, end in extents:
+            if len(self.content_types) >= limits.MAX_MIME_PARTS:
+                self.exceeded.add(Limit.MIME)
+                break
+            children.append(self._parts(*self._header(start, end), end, depth))
+        return children
+
+    def _split(self, boundary: str, start: int, end: int) -> list[tuple[int, int]]:
+        """Extents of a multipart's children. A missing or wrong boundary is read from the body."""
+        extents = self._between(boundary.encode(), start, end) if boundary else []
+        if not extents and (found := _FIRST_DELIMITER.search(self._raw, start - 1, end)):
+            return self._between(found[1], start, end)
+        return extents
+
+    def _between(self, boundary: bytes, start: int, end: int) -> list[tuple[int, int]]:
+        delimiter = b"\r\n--" + boundary
+        extents: list[tuple[int, int]] = []
+        opened: int | None = None
+        position = max(start - 2, 0)
+        while (found := self._raw.find(delimiter, position, end)) >= 0:
+            position = found + len(delimiter)
+            if not (ending := _DELIMITER_END.match(self._raw, position, end)):
+                continue
+            if opened is not None:
+                extents.append((opened, max(opened, found)))
+            if ending[1] or len(extents) > limits.MAX_MIME_PARTS:
+                return extents
+            opened = ending.end()
+        return extents if opened is None else [*extents, (opened, end)]
+
+
+def first(fields: Fields, name: str) -> str:
+    for candidate, value in fields:
+        if candidate == name:
+            return value
+    return ""
+
+
+def _choose_alternative(alternatives: list[list[Part]]) -> list[list[Part]]:
+    """Mail clients show the last alternative with HTML, or else the last with plain text."""
+
+    def preference(number: int) -> tuple[bool, bool, int]:
+        types = {part.content_type for part in alternatives[number] if part.end > part.start}
+        return "text/html" in types, "text/plain" in types, number
+
+    shown = max(range(len(alternatives)), key=preference)
+    return [
+        parts if number == shown else [replace(part, superseded=True) for part in parts]
+        for number, parts in enumerate(alternatives)
+    ]
+
+
+def _parameters(value: str) -> dict[str, str]:
+    """A field's parameters, with RFC 2231's pieces joined. Linear, unlike the library's."""
+    parameters: dict[str, str] = {}
+    pieces: dict[str, list[tuple[int, bool, str]]] = {}
+    for name, number, star, quoted, bare in _PARAMETER.findall(value):
+        text = quoted.replace('\\"', '"') or bare.strip()
+        if number or star:
+            pieces.setdefault(name.lower(), []).append((int(number or 0), bool(star), text))
+        else:
+            parameters.setdefault(name.lower(), text)
+    return parameters | {name: _join_pieces(sorted(found)) for name, found in pieces.items()}
+
+
+def _join_pieces(pieces: list[tuple[int, bool, str]]) -> str:
+    charset, data = "", []
+    for number, escaped, text in pieces:
+        if escaped and number == 0 and text.count("'") >= 2:
+            charset, _language, text = text.split("'", 2)
+        data.append(unquote_to_bytes(text) if escaped else text.encode())
+    return decode_text(b"".join(data), charset)

@@ -1,0 +1,112 @@
+"""Reads the messages at a PATH: a file, an mbox, a Maildir, a folder, or standard input."""
+
+import mmap
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from spamfilter.errors import UserError
+from spamfilter.mail.mbox import is_mbox, split_mbox
+from spamfilter.mail.message import Raw
+
+STANDARD_INPUT = "-"
+
+# What editors and terminals leave above a saved message: a byte-order mark, empty lines.
+_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*\r?\n)*")
+_FIELD = re.compile(rb"(?:^|\r)[A-Za-z][!-9;-~]*[ \t]*:", re.MULTILINE)
+_FIELD_WITHIN_BYTES = 1_000
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    name: str
+    reason: str
+
+
+class Source:
+    def __init__(self, path: str) -> None:
+        """Fails at once if the path is wrong, before any other source has been acted on."""
+        self.path = path
+        self.is_folder = path != STANDARD_INPUT and Path(path).is_dir()
+        try:
+            if self.is_folder:
+                self._files = _files_in(Path(path))
+            elif path != STANDARD_INPUT:
+                Path(path).stat()
+        except OSError as error:
+            raise UserError(f"{error.filename}: {error.strerror}") from error
+
+    @property
+    def expected_messages(self) -> int | None:
+        """How many messages there seem to be, where that is known without reading them."""
+        if self.is_folder:
+            return len(self._files)
+        return 1 if self.path.lower().endswith(".eml") else None
+
+    def __iter__(self) -> Iterator[Found | Unreadable]:
+        if self.path == STANDARD_INPUT:
+            yield from _messages_in("standard input", sys.stdin.buffer.read())
+            return
+        for file in self._files if self.is_folder else [Path(self.path)]:
+            try:
+                data = _contents(file)
+            except OSError as error:
+                yield Unreadable(str(file), error.strerror or str(error))
+            else:
+                yield from _messages_in(str(file), data)
+
+
+def without_lead_in(data: bytes) -> bytes:
+    return data[_lead_in_bytes(data) :]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Of a Maildir, `cur` and `new`: its subfolders, such as Junk, hold other kinds of mail."""
+    maildir = [folder / name for name in ("cur", "new") if (folder / name).is_dir()]
+    files = []
+    for entry in sorted(entry for place in maildir or [folder] for entry in place.iterdir()):
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            files.append(entry)
+        elif not entry.is_symlink():
+            files += _files_in(entry)
+    return files
+
+
+def _contents(file: Path) -> Raw:
+    with file.open("rb") as stream:
+        if file.is_file() and file.stat().st_size:
+            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return stream.read()
+
+
+def _lead_in_bytes(data: Raw) -> int:
+    lead_in = _LEAD_IN.match(data)
+    return lead_in.end() if lead_in else 0
+
+
+def _messages_in(name: str, data: Raw) -> Iterator[Found | Unreadable]:
+    start = _lead_in_bytes(data)
+    if not is_mbox(data, start):
+        yield _checked(name, data[start:])
+        return
+    for number, message in enumerate(split_mbox(data, start), 1):
+        yield _checked(name if number == 1 else f"{name}#{number}", message)
+
+
+def _checked(name: str, data: bytes) -> Found | Unreadable:
+    if not data.strip():
+        return Unreadable(name, "empty")
+    opening = data[:_FIELD_WITHIN_BYTES]
+    if b"\0" in opening and not _FIELD.match(opening):
+        return Unreadable(name, "not a mail message (binary, compressed or UTF-16)")
+    return Found(name, data)

@@ -1,0 +1,98 @@
+"""Mail's encodings to text, and text to the plain form that rules and the learner read."""
+
+import binascii
+import re
+import unicodedata
+from itertools import groupby
+
+import webencodings
+
+_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]+")
+_ENCODED_WORD = r"=\?([^?\s]*)\?([bBqQ])\?([^?]*)\?="
+_ENCODED_WORDS = re.compile(_ENCODED_WORD)
+_ENCODED_RUN = re.compile(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*")
+
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    "\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]+"
+)
+# Cyrillic, Greek and Armenian letters, and the Latin letter that each passes for.
+_LOOK_ALIKES = (
+    ("аеорсухіјѕԁһԛԝӏѵкпгԍ", "aeopcyxijsdhqwlvknrg"),
+    ("АВЕКМНОРСТХУІЈЅԚԜӀ", "ABEKMHOPCTXYIJSQWI"),
+    ("αειοκνρτυχγ", "aeiokvptuxy"),
+    ("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEZHIKMNOPTYX"),
+    ("օոսց", "onug"),
+)
+_FOREIGN = "".join(foreign for foreign, _ in _LOOK_ALIKES)
+_TO_LATIN = str.maketrans(_FOREIGN, "".join(latin for _, latin in _LOOK_ALIKES))
+_LOOK_ALIKE = re.compile(f"[{_FOREIGN}]")
+_LATIN = "a-zA-ZÀ-ÖØ-öø-ÿ"
+# A word of Latin letters and look-alikes only, with some of each. Honest words in those
+# scripts hold no Latin letter, or a letter that has no Latin twin.
+_MIXED_WORD = re.compile(
+    rf"(?<![^\W\d_])(?=[{_FOREIGN}]*+[{_LATIN}])(?=[{_LATIN}]*+[{_FOREIGN}])"
+    rf"[{_LATIN}{_FOREIGN}]++(?![^\W\d_])"
+)
+# Normalising is quadratic in a run of combining marks, so it is done in pieces.
+_NORMALISE_CHARS = 2_000
+
+
+def decode_text(data: bytes, charset: str = "") -> str:
+    """Text as a mail client shows it, which takes a missing or Western label as a hint only."""
+    encoding = webencodings.lookup(charset) if charset else None
+    if encoding is None or encoding.name in ("windows-1252", "replacement"):
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            encoding = "windows-1252"
+    text: str = webencodings.decode(data, encoding)[0]
+    return text
+
+
+def decode_base64(data: bytes) -> bytes:
+    """Whatever can be read, despite stray characters and missing or repeated padding."""
+    runs = _NOT_BASE64.sub(b"", data.replace(b"\r\n", b"")).split(b"=")
+    whole_runs = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
+    return b"".join(binascii.a2b_base64(run + b"==") for run in whole_runs)
+
+
+def decode_words(value: str) -> str:
+    """Decode the RFC 2047 words in a header value."""
+    return _ENCODED_RUN.sub(_decode_run, value) if "=?" in value else value
+
+
+def _decode_run(run: re.Match[str]) -> str:
+    # Senders split words in the middle of a character, so bytes are joined before decoding.
+    by_charset = groupby(_ENCODED_WORDS.findall(run[0]), key=lambda word: word[0].lower())
+    return "".join(
+        decode_text(
+            b"".join(_word_bytes(kind, payload.encode()) for _, kind, payload in words),
+            charset.partition("*")[0],
+        )
+        for charset, words in by_charset
+    )
+
+
+def _word_bytes(kind: str, payload: bytes) -> bytes:
+    return decode_base64(payload) if kind in "bB" else binascii.a2b_qp(payload, header=True)
+
+
+def plain(text: str) -> str:
+    """Text without its disguises: NFKC, nothing invisible, no look-alikes, single spaces."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", text)
+        text = "".join(
+            unicodedata.normalize("NFKC", text[start : start + _NORMALISE_CHARS])
+            for start in range(0, len(text), _NORMALISE_CHARS)
+        )
+        if _LOOK_ALIKE.search(text):
+            text = _MIXED_WORD.sub(lambda word: word[0].translate(_TO_LATIN), text)
+    return " ".join(text.split())
+
+
+def with_crlf(data: bytes) -> bytes:
+    """The same bytes, with each bare CR or LF made CRLF."""
+    if data.count(b"\r\n") * 2 == data.count(b"\r") + data.count(b"\n"):
+        return data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\n", b"\r\n")

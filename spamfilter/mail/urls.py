@@ -1,0 +1,52 @@
+"""Links, with the host that a browser would open."""
+
+import re
+from collections.abc import Iterator
+
+from ada_url import URL
+
+from spamfilter.mail.message import Link
+
+_WEB_SCHEMES = ("http:", "https:", "ftp:")
+# Starts at a colon or a dot, which is far quicker than trying every letter.
+_IN_TEXT = re.compile(r"""(?::(?=[/\\]{2})|\.(?<=[wW]{3}\.)(?=\w))[^\s<>"“”«»、，（）]+""")
+_PREFIX = re.compile(r"(?:https?|ftp)(?=:)|(?<![\w.@-])www(?=\.)", re.IGNORECASE)
+_LONGEST_PREFIX = len("https")
+_PAIRS = {")": "(", "]": "["}
+
+
+def resolve(url: str, *, text: str = "", embedded: bool = False, base: str = "") -> Link | None:
+    """A link to the web, or None for anything that would open no site."""
+    url = url.strip()
+    if url[:4].lower() == "www.":
+        absolute = f"http://{url}"
+    elif url.startswith("//") and not base:
+        absolute = f"https:{url}"
+    else:
+        absolute = url
+    try:
+        parsed = URL(absolute, base or None)
+    except ValueError:
+        return None
+    target = parsed.href
+    if not target.startswith(_WEB_SCHEMES):
+        return None
+    return Link(url, target, parsed.hostname.rstrip("."), text, embedded)
+
+
+def urls_in_text(text: str) -> Iterator[str]:
+    """What a mail client would make clickable."""
+    position = 0
+    while found := _IN_TEXT.search(text, position):
+        start = found.start()
+        prefix = _PREFIX.search(text, max(start - _LONGEST_PREFIX, 0), start + 1)
+        if prefix and prefix.end() == start:
+            yield _without_punctuation(prefix[0] + found[0])
+        position = found.end()
+
+
+def _without_punctuation(url: str) -> str:
+    url = url.rstrip(".,;:!?'*。")
+    if (opener := _PAIRS.get(url[-1])) and url.count(opener) < url.count(url[-1]):
+        url = url[:-1].rstrip(".,;:!?")
+    return url
