@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.features import hashing
-from spamfilter.features.header_fields import telling_fields
 from spamfilter.features.hashing import Hashes, Slots
+from spamfilter.features.header_fields import telling_fields
 from spamfilter.mail.message import Mail
 
 MAX_TEXT_CHARS = 20_000
@@ -36,6 +36,7 @@ class Group:
     name: str
     version: int
     read: Callable[[Mail], Hashed]
+    is_readable: bool = True  # its features would mean something to a person
 
     @cached_property
     def salt(self) -> int:
@@ -109,7 +110,7 @@ GROUPS = {
     for group in (
         Group("header", 1, _header),
         Group("text", 1, _text),
-        Group("grams", 1, _grams),
+        Group("grams", 1, _grams, is_readable=False),
         Group("marks", 1, _marks),
     )
 }

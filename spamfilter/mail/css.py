@@ -58,7 +58,9 @@ def read_declarations(css: str) -> Style:
     )
     return Style(
         removed=_is_removed(values),
-        invisible=values["visibility"] in ("hidden", "collapse") if "visibility" in values else None,
+        invisible=values["visibility"] in ("hidden", "collapse")
+        if "visibility" in values
+        else None,
         tiny=None if size is None else size < _SMALLEST_LEGIBLE_PIXELS,
         colour=read_colour(values.get("color")),
         background=read_background(background),
@@ -108,7 +110,9 @@ def _is_removed(values: dict[str, str]) -> bool | None:
     if opacity is not None and opacity < _FAINTEST_LEGIBLE_OPACITY:
         return True
     if values.get("overflow") == "hidden":
-        sizes = (_pixels(values.get(name)) for name in ("height", "max-height", "width", "max-width"))
+        sizes = (
+            _pixels(values.get(name)) for name in ("height", "max-height", "width", "max-width")
+        )
         if any(size is not None and size < _SMALLEST_LEGIBLE_PIXELS for size in sizes):
             return True
     for name in ("left", "top", "text-indent", "margin-left"):

@@ -1,7 +1,7 @@
 """Splices our fields into a message's own bytes. A parsed message is never written out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from email.header import Header
 from heapq import merge
@@ -19,7 +19,7 @@ _Splice = tuple[int, int, bytes]
 
 @dataclass(frozen=True)
 class Edit:
-    fields: Sequence[tuple[str, str]]  # to go on top; ASCII, and already folded
+    fields: tuple[tuple[str, str], ...]  # to go on top; ASCII, and already folded
     remove_verdicts: bool = False
     subject_tag: str = ""
 

@@ -58,7 +58,7 @@ class _Reader:
         self._anchor: tuple[str, int] | None = None
 
     def read(self, source: str) -> Page:
-        parser = etree.HTMLParser(target=self, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type, call-arg]
+        parser = etree.HTMLParser(target=self, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type]
         parser.feed(source.replace("\0", "").encode() or b" ")
         parser.close()
         return self._page

@@ -39,6 +39,7 @@ class Mailbox(NamedTuple):
 class Mail:
     # Names in lower case; values unfolded, with their encoded words still encoded.
     fields: list[tuple[str, str]] = field(default_factory=list)
+    received: list[str] = field(default_factory=list)  # the whole chain, latest first
     subject: str = ""  # without any filter's tag
     text: str = ""  # what a mail client shows
     hidden_text: str = ""  # in the HTML, but styled so that nobody sees it

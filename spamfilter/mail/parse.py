@@ -38,6 +38,7 @@ def _from_header(structure: Structure, delivered: bool) -> Mail:
     own_tag = marks.own_subject_tag(structure.fields) if delivered else ""
     return Mail(
         fields=marks.without_marks(fields),
+        received=[value for name, value in fields if name == "received"],
         subject=marks.untagged(decode_words(first(fields, "subject")), own_tag),
     )
 

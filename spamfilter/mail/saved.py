@@ -5,9 +5,9 @@ import re
 from functools import cached_property
 
 from spamfilter.mail import limits, marks
-from spamfilter.mail.message import Mail
 from spamfilter.mail.mime import Structure, first
 from spamfilter.mail.parse import parse
+from spamfilter.mail.sources import Found, Unreadable
 from spamfilter.mail.text import with_crlf
 
 _ESCAPED_FROM = re.compile(rb"\n>+From ")
@@ -16,10 +16,16 @@ _ESCAPED_FROM = re.compile(rb"\n>+From ")
 class SavedMessage:
     def __init__(self, data: bytes) -> None:
         self.raw = bytes(marks.unwrapped(with_crlf(data)))
+        self.mail = parse(self.raw, delivered=True)
 
     @cached_property
-    def mail(self) -> Mail:
-        return parse(self.raw, delivered=True)
+    def _structure(self) -> Structure:
+        return Structure(self.raw)
+
+    @property
+    def return_path(self) -> str:
+        """The envelope sender, as delivery recorded it."""
+        return first(self._structure.fields, "return-path").strip("<> ")
 
     @cached_property
     def identity(self) -> bytes:
@@ -29,15 +35,25 @@ class SavedMessage:
         for value in (*values, self.mail.subject):
             digest.update(" ".join(value.split()).encode() + b"\n")
         # Mailboxes differ in the blank lines around a body and in how they escape "From ".
-        body = b"\n" + self.raw[Structure(self.raw).body_start :].strip(b"\r\n")
+        body = b"\n" + self.raw[self._structure.body_start :].strip(b"\r\n")
         digest.update(_ESCAPED_FROM.sub(b"\nFrom ", body))
         return digest.digest()
 
     def without_attachments(self) -> bytes:
         """Still a message, which reads the same, but with its other parts emptied."""
         pieces, position = [], 0
-        for part in Structure(self.raw).parts():
+        for part in self._structure.parts():
             kept = limits.MAX_PART_TEXT_BYTES if part.is_text else 0
             pieces.append(self.raw[position : min(part.end, part.start + kept)])
             position = part.end
         return b"".join([*pieces, self.raw[position:]])
+
+
+def read_saved(found: Found | Unreadable) -> tuple[str, SavedMessage] | Unreadable:
+    """One message that trips the parser must not end a whole import."""
+    if isinstance(found, Unreadable):
+        return found
+    try:
+        return found.name, SavedMessage(found.data)
+    except Exception as error:
+        return Unreadable(found.name, f"could not be parsed: {error!r}")

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from spamfilter.errors import UserError
@@ -44,28 +45,29 @@ class Source:
         except OSError as error:
             raise UserError(f"{error.filename}: {error.strerror}") from error
 
-    @property
-    def expected_messages(self) -> int | None:
-        """How many messages there seem to be, where that is known without reading them."""
-        if self.is_folder:
-            return len(self._files)
-        return 1 if self.path.lower().endswith(".eml") else None
+    @cached_property
+    def expected_messages(self) -> int:
+        """Each file in a folder is taken to hold one."""
+        return len(self._files) if self.is_folder else sum(1 for _ in self)
+
+    @cached_property
+    def _stream(self) -> bytes:
+        """What can be read only once, such as a pipe."""
+        if self.path == STANDARD_INPUT:
+            return sys.stdin.buffer.read()
+        return Path(self.path).read_bytes()
 
     def __iter__(self) -> Iterator[Found | Unreadable]:
         if self.path == STANDARD_INPUT:
-            yield from _messages_in("standard input", sys.stdin.buffer.read())
+            yield from _messages_in("standard input", self._stream)
             return
         for file in self._files if self.is_folder else [Path(self.path)]:
             try:
-                data = _contents(file)
+                data = _contents(file) if self.is_folder or file.is_file() else self._stream
             except OSError as error:
                 yield Unreadable(str(file), error.strerror or str(error))
             else:
                 yield from _messages_in(str(file), data)
-
-
-def without_lead_in(data: bytes) -> bytes:
-    return data[_lead_in_bytes(data) :]
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -83,10 +85,10 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _contents(file: Path) -> Raw:
+    if not file.stat().st_size:
+        return b""
     with file.open("rb") as stream:
-        if file.is_file() and file.stat().st_size:
-            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        return stream.read()
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _lead_in_bytes(data: Raw) -> int:

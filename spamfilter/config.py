@@ -1,0 +1,176 @@
+"""The settings. docs/settings.md describes each; a test keeps the two in step."""
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Self
+
+from spamfilter.addresses import Address, Network, NextHop
+from spamfilter.yamlfile import WrongField, read_yaml
+
+SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
+# One worker filters hundreds of messages a second, so more would only take memory.
+MAX_AUTOMATIC_WORKERS = 4
+MAX_WORKERS = 128
+MAX_SUBJECT_TAG_CHARS = 100
+MAX_CONTACT_CHARS = 200
+
+_SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)([^?]*)(.*)")
+_SIZE = re.compile(r"(\d[\d_]*) ?(?:([kmg])i?)?b?")
+_NOT_AVAILABLE = "is not available in this version; leave it null"
+
+
+class Mode(StrEnum):
+    BEFORE_QUEUE = "before-queue"
+    AFTER_QUEUE = "after-queue"
+
+
+class LearnerName(StrEnum):
+    BAYES = "bayes"
+
+
+class Size(int):
+    """Bytes, which may be written with K, M or G."""
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        found = _SIZE.fullmatch(text.strip().lower())
+        if not found or not int(found[1]):
+            raise ValueError(f"expected a size such as 500000 or 50M, not {text!r}")
+        return cls(int(found[1]) * 1024 ** " kmg".index(found[2] or " "))
+
+
+class Workers(int):
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        if text.strip().lower() == "auto":
+            return cls(min(len(os.sched_getaffinity(0)), MAX_AUTOMATIC_WORKERS))
+        if not text.strip().isdecimal() or not 1 <= int(text) <= MAX_WORKERS:
+            raise ValueError(f"expected auto or a number from 1 to {MAX_WORKERS}, not {text!r}")
+        return cls(text)
+
+
+@dataclass(frozen=True)
+class Proxy:
+    listen: Address = Address("127.0.0.1", 10025)
+    next_hop: NextHop = NextHop("smtp", Address("127.0.0.1", 10026))
+    mode: Mode = Mode.BEFORE_QUEUE
+    max_message_size: Size = Size.from_text("100M")
+    next_hop_timeout: float = 60  # Postfix waits 100 s for a before-queue filter
+
+    def __post_init__(self) -> None:
+        if self.listen.is_same(self.next_hop.address):
+            raise WrongField("next_hop", f"{self.listen} is where the filter itself listens")
+        if self.next_hop_timeout <= 0:
+            raise WrongField("next_hop_timeout", "must be above 0 seconds")
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    tag: float | None = 5
+    quarantine: float | None = None
+    reject: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.quarantine is not None:
+            raise WrongField("quarantine", _NOT_AVAILABLE)
+        if self.reject is not None and self.reject <= 0:
+            raise WrongField("reject", "would refuse good mail; null switches it off")
+        if self.reject is not None and self.tag is not None and self.reject < self.tag:
+            raise WrongField("reject", f"must not be below the tag threshold, {self.tag:g}")
+
+
+@dataclass(frozen=True)
+class RuleSettings:
+    shipped: bool = True
+    paths: tuple[Path, ...] = ()
+    points: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ListFiles:
+    allow: tuple[Path, ...] = ()
+    block: tuple[Path, ...] = ()
+    block_urls: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Learning:
+    keep_text: bool = True
+
+
+@dataclass(frozen=True)
+class Dns:
+    enabled: bool = True
+    servers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Listener:
+    listen: Address | None = None
+
+    def __post_init__(self) -> None:
+        if self.listen is not None:
+            raise WrongField("listen", _NOT_AVAILABLE)
+
+
+@dataclass(frozen=True)
+class Spamd(Listener):
+    allow_tell: bool = False
+
+
+@dataclass(frozen=True)
+class Config:
+    database: str = "sqlite:////var/lib/spamfilter/spamfilter.db"
+    proxy: Proxy = Proxy()
+    observe: bool = False
+    thresholds: Thresholds = Thresholds()
+    subject_tag: str | None = None
+    contact: str | None = None
+    trusted_networks: tuple[Network, ...] = tuple(map(Network.from_text, ("127.0.0.0/8", "::1")))
+    lists: ListFiles = ListFiles()
+    rules: RuleSettings = field(default_factory=RuleSettings)
+    learner: LearnerName = LearnerName.BAYES
+    learning: Learning = Learning()
+    workers: Workers = Workers.from_text("auto")
+    dns: Dns = Dns()
+    milter: Listener = Listener()
+    spamd: Spamd = Spamd()
+    web: Listener = Listener()
+
+    def __post_init__(self) -> None:
+        if "://" not in self.database:
+            raise WrongField("database", "expected a URL, such as sqlite:////path/spamfilter.db")
+        if (sqlite := _SQLITE.fullmatch(self.database)) and sqlite[2] in ("", ":memory:"):
+            raise WrongField("database", "needs a file, which the daemon and commands can share")
+        tag, contact = self.subject_tag or "", self.contact or ""
+        if not tag.isprintable() or len(tag) > MAX_SUBJECT_TAG_CHARS:
+            raise WrongField(
+                "subject_tag", f"must be one line, {MAX_SUBJECT_TAG_CHARS} long at most"
+            )
+        if not (contact.isprintable() and contact.isascii()) or len(contact) > MAX_CONTACT_CHARS:
+            raise WrongField("contact", f"must be one ASCII line, {MAX_CONTACT_CHARS} long at most")
+
+
+def find_config(named: Path | None) -> Path | None:
+    """The file named, or else the system's. With neither, the defaults apply."""
+    return named or (SYSTEM_FILE if os.path.lexists(SYSTEM_FILE.parent) else None)
+
+
+def load_config(file: Path | None) -> Config:
+    """Relative paths start at the file's folder, so they mean the same to every command."""
+    if file is None:
+        return Config()
+    config = read_yaml(file, Config)
+    folder = file.absolute().parent
+    database = config.database.strip()
+    if sqlite := _SQLITE.fullmatch(database):
+        database = f"{sqlite[1]}{folder / Path(sqlite[2]).expanduser()}{sqlite[3]}"
+    proxy = replace(
+        config.proxy,
+        listen=config.proxy.listen.under(folder),
+        next_hop=config.proxy.next_hop.under(folder),
+    )
+    return replace(config, database=database, proxy=proxy)

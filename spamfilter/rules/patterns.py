@@ -1,0 +1,67 @@
+"""Patterns on RE2, which runs in time linear in the text, whatever the pattern."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import re2
+
+# More in one set outgrow RE2's cache of states, and matching slows down.
+PATTERNS_PER_SET = 32
+MAX_PATTERN_MEMORY = 8 << 20
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    options.max_mem = MAX_PATTERN_MEMORY
+    return options
+
+
+class Pattern(str):
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        if not text:
+            raise ValueError("an empty pattern would match every message")
+        try:
+            re2.compile(text, _options())
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace")
+            raise ValueError(f"not a valid RE2 pattern: {cause}") from error
+        return cls(text)
+
+
+class PatternSet:
+    """Finds which of many patterns match, reading the text once for each few dozen."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        distinct = list(dict.fromkeys(patterns))
+        self._sets: list[tuple[Any, Sequence[str]]] = []
+        self._singles: list[tuple[Any, str]] = []
+        for start in range(0, len(distinct), PATTERNS_PER_SET):
+            self._compile(distinct[start : start + PATTERNS_PER_SET])
+
+    def matching(self, texts: Iterable[str]) -> set[str]:
+        found: set[str] = set()
+        for text in set(texts):
+            data = text.encode(errors="replace")
+            for compiled, patterns in self._sets:
+                if numbers := compiled.Match(data):
+                    found.update(patterns[number] for number in numbers)
+            found.update(pattern for single, pattern in self._singles if single.search(data))
+        return found
+
+    def _compile(self, patterns: Sequence[str]) -> None:
+        compiled = re2.Set.SearchSet(_options())
+        for pattern in patterns:
+            compiled.Add(pattern)
+        try:
+            compiled.Compile()
+        except re2.error:  # together they are too large
+            if len(patterns) == 1:
+                self._singles.append((re2.compile(patterns[0].encode(), _options()), patterns[0]))
+            else:
+                self._compile(patterns[: len(patterns) // 2])
+                self._compile(patterns[len(patterns) // 2 :])
+        else:
+            self._sets.append((compiled, patterns))

@@ -1,0 +1,162 @@
+"""Reads a YAML file into dataclasses, naming the file, line and key of whatever is wrong.
+
+A field's type says how its value is read. A class with a `from_text` method reads itself, and
+that method, like a `__post_init__`, raises `ValueError` with the cause.
+"""
+
+import dataclasses
+import difflib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+import yaml
+
+from spamfilter.errors import UserError
+
+T = TypeVar("T")
+
+_NULL = "tag:yaml.org,2002:null"
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_hints = cache(get_type_hints)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a value was written. A field of this type is filled in by the reader."""
+
+    file: Path = Path()
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class WrongField(ValueError):
+    """Raised by a `__post_init__` to point at one of its fields."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(cause)
+        self.field = field
+
+
+def read_yaml(file: Path, kind: type[T]) -> T:
+    try:
+        root = yaml.compose(file.read_bytes(), Loader=yaml.CSafeLoader)
+    except OSError as error:
+        raise UserError(f"{file}: {error.strerror}") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        raise UserError(f"{file}:{line}: not valid YAML: {cause}") from error
+    except yaml.reader.ReaderError as error:
+        raise UserError(f"{file}: not UTF-8 text, at byte {error.position}") from error
+    value: T = kind() if root is None or root.tag == _NULL else _Reader(file).read(kind, root, "")
+    return value
+
+
+def number(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError(f"expected a number, not {text!r}")
+    return value
+
+
+def _whole_number(text: str) -> int:
+    if not number(text).is_integer():
+        raise ValueError(f"expected a whole number, not {text!r}")
+    return int(number(text))
+
+
+def _choice(text: str, choices: dict[str, T]) -> T:
+    for name, value in choices.items():
+        if _spelling(name) == _spelling(text):
+            return value
+    raise ValueError(f"expected one of {', '.join(choices)}, not {text!r}")
+
+
+def _spelling(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+class _Reader:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    def read(self, kind: Any, node: yaml.Node, key: str) -> Any:
+        if isinstance(kind, UnionType):
+            (present,) = set(get_args(kind)) - {NoneType}
+            return None if node.tag == _NULL else self.read(present, node, key)
+        if get_origin(kind) is tuple:
+            items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+            return tuple(self.read(get_args(kind)[0], item, key) for item in items)
+        if get_origin(kind) is dict:
+            return {
+                name.value.strip(): self.read(get_args(kind)[1], value, f"{key}.{name.value}")
+                for name, value in self._entries(node, key).values()
+            }
+        if dataclasses.is_dataclass(kind) and not hasattr(kind, "from_text"):
+            return self._record(kind, node, key)
+        if not isinstance(node, yaml.ScalarNode):
+            raise self._error(node, key, "expected one value; quote it if it starts with [ or {")
+        if node.tag == _NULL:
+            raise self._error(node, key, "a value is missing")
+        try:
+            return self._scalar(kind, node.value)
+        except ValueError as error:
+            raise self._error(node, key, str(error)) from error
+
+    def _scalar(self, kind: Any, text: str) -> Any:
+        if kind is Path:
+            return self._file.absolute().parent / Path(text.strip()).expanduser()
+        if kind is bool:
+            return _choice(text, _TRUTHS)
+        if issubclass(kind, Enum):
+            return _choice(text, {member.value: member for member in kind})
+        readers: dict[type, Callable[[str], Any]] = {str: str, int: _whole_number, float: number}
+        return (readers.get(kind) or kind.from_text)(text)
+
+    def _record(self, kind: Any, node: yaml.Node, key: str) -> Any:
+        hints = dict(_hints(kind))
+        values: dict[str, Any] = {}
+        if hints.pop("place", None):
+            values["place"] = Place(self._file, node.start_mark.line + 1)
+        entries = self._entries(node, key)
+        for name, (written, value) in entries.items():
+            if name not in hints:
+                close = difflib.get_close_matches(name, hints, 1)
+                hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(hints)}"
+                raise self._error(written, key, f"unknown key {written.value!r}; {hint}")
+            # A key left empty keeps its default, unless null has a meaning there.
+            if value.tag != _NULL or isinstance(hints[name], UnionType):
+                values[name] = self.read(hints[name], value, f"{key}.{name}")
+        try:
+            return kind(**values)
+        except WrongField as error:
+            culprit = entries[error.field][0] if error.field in entries else node
+            raise self._error(culprit, f"{key}.{error.field}", str(error)) from error
+        except ValueError as error:
+            raise self._error(node, key, str(error)) from error
+
+    def _entries(self, node: yaml.Node, key: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        if not isinstance(node, yaml.MappingNode):
+            raise self._error(node, key, "expected lines of the form 'key: value'")
+        entries: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for name, value in node.value:
+            spelling = _spelling(self.read(str, name, key))
+            if spelling in entries:
+                raise self._error(name, key, f"{name.value!r} is given twice")
+            entries[spelling] = name, value
+        return entries
+
+    def _error(self, node: yaml.Node, key: str, cause: str) -> UserError:
+        place = str(Place(self._file, node.start_mark.line + 1))
+        return UserError(": ".join(filter(None, (place, key.lstrip("."), cause))))
