@@ -1,0 +1,1 @@
+"""The learners, behind one protocol, and how lessons are taught to them."""

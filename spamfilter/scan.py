@@ -1,0 +1,54 @@
+"""The one scan behind every front end. It does no I/O."""
+
+from dataclasses import dataclass
+
+from spamfilter.addresses import IPAddress
+from spamfilter.features.groups import extract
+from spamfilter.learners.model import Clue, Model, Opinion
+from spamfilter.mail.message import Mail
+from spamfilter.rules.lists import Senders
+from spamfilter.rules.rule import Hit
+from spamfilter.rules.ruleset import RuleSet
+
+# Points here would junk good mail for a fault of ours.
+_PARTLY_SCANNED = Hit("PARTLY_SCANNED", 0.0, "The scan failed or ran out of time")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known of a message besides its bytes."""
+
+    sender: str = ""
+    client: IPAddress | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    subject: str
+    senders: Senders
+    hits: tuple[Hit, ...]
+    opinion: Opinion | None  # None when only the header was scanned
+    clues: tuple[Clue, ...] = ()
+
+    @property
+    def is_partial(self) -> bool:
+        return self.opinion is None
+
+
+def scan(
+    mail: Mail, facts: Facts, rules: RuleSet, model: Model, *, with_clues: bool = False
+) -> Evidence:
+    features = extract(mail)
+    opinion = model.opinion(features)
+    clues = model.clues(mail, features) if with_clues and opinion.score is not None else ()
+    return Evidence(mail.subject, _senders(mail, facts), tuple(rules.match(mail)), opinion, clues)
+
+
+def scan_header(mail: Mail, facts: Facts, rules: RuleSet) -> Evidence:
+    hits = (*rules.match(mail), _PARTLY_SCANNED)
+    return Evidence(mail.subject, _senders(mail, facts), hits, opinion=None)
+
+
+def _senders(mail: Mail, facts: Facts) -> Senders:
+    authors = tuple(author.address for author in mail.authors)
+    return Senders(facts.sender, authors, facts.client, frozenset(link.host for link in mail.links))

@@ -1,0 +1,1 @@
+"""What every front end calls: filter a message, teach, edit the lists."""

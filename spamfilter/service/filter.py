@@ -1,0 +1,91 @@
+"""Settings, rules, lists and model together: all that it takes to judge a message."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from spamfilter.addresses import IPAddress
+from spamfilter.config import Config
+from spamfilter.learners.model import Model, untaught_model
+from spamfilter.mail.message import Mail, Raw
+from spamfilter.mail.parse import parse, parse_header
+from spamfilter.mail.saved import SavedMessage
+from spamfilter.rules.lists import Lists, read_list_files
+from spamfilter.rules.loading import load_rules
+from spamfilter.rules.ruleset import RuleSet
+from spamfilter.scan import Evidence, Facts, scan, scan_header
+from spamfilter.sender.client import find_client
+from spamfilter.store.database import Store
+from spamfilter.store.list_entries import read_entries
+from spamfilter.store.models import StoredModel
+from spamfilter.verdict import Action, Policy, Verdict, decide
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Filter:
+    config: Config
+    rules: RuleSet
+    lists: Lists
+    model: Model
+
+    def scan_arriving(self, raw: Raw, sender: str, peer: IPAddress | None) -> Evidence:
+        """Never fails: no message may be held up by a fault in reading it."""
+        try:
+            mail = parse(raw)
+            return scan(mail, self._facts(mail, sender, peer), self.rules, self.model)
+        except Exception:
+            log.exception("a scan failed")
+            return self.scan_partly(raw, sender, peer)
+
+    def scan_partly(self, raw: Raw, sender: str, peer: IPAddress | None) -> Evidence:
+        try:
+            mail = parse_header(raw)
+            return scan_header(mail, self._facts(mail, sender, peer), self.rules)
+        except Exception:
+            log.exception("a scan of the header failed")
+            return scan_header(Mail(), self._facts(Mail(), sender, peer), self.rules)
+
+    def scan_saved(
+        self, message: SavedMessage, facts: Facts | None = None, *, with_clues: bool = False
+    ) -> Evidence:
+        facts = facts or self.facts_of(message)
+        return scan(message.mail, facts, self.rules, self.model, with_clues=with_clues)
+
+    def facts_of(
+        self, message: SavedMessage, sender: str | None = None, peer: IPAddress | None = None
+    ) -> Facts:
+        """What is not given is read from the header."""
+        return self._facts(message.mail, message.return_path if sender is None else sender, peer)
+
+    def verdict(self, evidence: Evidence, recipient: str = "", may_refuse: bool = True) -> Verdict:
+        return decide(evidence, Policy(self.config.thresholds, self.lists, recipient, may_refuse))
+
+    def verdicts(
+        self, evidence: Evidence, recipients: Sequence[str], may_refuse: bool
+    ) -> list[Verdict]:
+        """One answer covers all recipients, so mail is refused only if it is for all of them."""
+        verdicts = [self.verdict(evidence, recipient, may_refuse) for recipient in recipients]
+        if all(verdict.action is Action.REJECT for verdict in verdicts):
+            return verdicts
+        return [
+            replace(verdict, action=Action.TAG) if verdict.action is Action.REJECT else verdict
+            for verdict in verdicts
+        ]
+
+    def _facts(self, mail: Mail, sender: str, peer: IPAddress | None) -> Facts:
+        return Facts(sender, find_client(peer, mail.received, self.config.trusted_networks))
+
+
+def untaught_filter(config: Config) -> Filter:
+    """With all that the settings name, and nothing from the database."""
+    lists = Lists(read_list_files(config.lists))
+    return Filter(config, load_rules(config.rules), lists, untaught_model(config.learner))
+
+
+def load_filter(config: Config) -> Filter:
+    untaught = untaught_filter(config)
+    with Store(config.database, create=False).reading() as connection:
+        StoredModel(untaught.model).catch_up(connection)
+        return replace(untaught, lists=Lists(read_entries(connection), base=untaught.lists))

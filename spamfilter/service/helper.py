@@ -1,0 +1,72 @@
+"""Scans large mail in a process of its own, which can be killed, while small mail flows on."""
+
+import asyncio
+import logging
+import multiprocessing
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+from spamfilter.addresses import IPAddress
+from spamfilter.mail.message import Raw
+from spamfilter.scan import Evidence
+from spamfilter.service.filter import Filter
+
+# Up to here, even the slowest message holds a worker for only a fraction of a second.
+MAX_INLINE_BYTES = 256 * 1024
+MAX_SCAN_SECONDS = 20.0
+MAX_WAIT_SECONDS = 30.0
+
+log = logging.getLogger(__name__)
+
+
+class Busy(Exception):
+    """The message waited too long for its turn."""
+
+
+class Scanner:
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+
+    async def scan(
+        self, spam_filter: Filter, raw: Raw, sender: str, peer: IPAddress | None
+    ) -> Evidence:
+        if len(raw) <= MAX_INLINE_BYTES:
+            return spam_filter.scan_arriving(raw, sender, peer)
+        try:
+            await asyncio.wait_for(self._turn.acquire(), MAX_WAIT_SECONDS)
+        except TimeoutError:
+            raise Busy from None
+        try:
+            return await _in_helper(lambda: spam_filter.scan_arriving(raw, sender, peer))
+        except (TimeoutError, EOFError):
+            log.warning("a scan of %d bytes ran out of time or memory", len(raw))
+            return spam_filter.scan_partly(raw, sender, peer)
+        finally:
+            self._turn.release()
+
+
+async def _in_helper(work: Callable[[], Evidence]) -> Evidence:
+    context = multiprocessing.get_context("fork")
+    results, sending_end = context.Pipe(duplex=False)
+    with results:
+        with sending_end:
+            helper = context.Process(target=lambda: sending_end.send(work()))
+            helper.start()
+        try:
+            await asyncio.wait_for(_readable(results), MAX_SCAN_SECONDS)
+            evidence: Evidence = results.recv()
+            return evidence
+        finally:
+            helper.kill()
+            helper.join()
+            helper.close()
+
+
+async def _readable(pipe: "Connection[None, Evidence]") -> None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
+    loop.add_reader(pipe.fileno(), ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(pipe.fileno())

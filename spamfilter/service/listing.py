@@ -1,0 +1,50 @@
+"""Edits and shows the allow and block lists."""
+
+from collections.abc import Sequence
+
+from spamfilter.config import Config
+from spamfilter.errors import UserError
+from spamfilter.rules.lists import Entry, Kind, read_list_files
+from spamfilter.store.database import Store
+from spamfilter.store.list_entries import add_entry, read_entries, remove_entry
+
+_OPPOSITES = {Kind.ALLOW: Kind.BLOCK, Kind.BLOCK: Kind.ALLOW}
+
+
+def add_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
+    """An entry replaces its opposite. Returns what was done, in words."""
+    in_files = set(read_list_files(config.lists))
+    done = []
+    with Store(config.database).writing() as connection:
+        for entry in entries:
+            opposite = entry._replace(kind=_OPPOSITES.get(entry.kind, entry.kind))
+            if opposite != entry and remove_entry(connection, opposite):
+                done.append(f"Removed: {describe(opposite)}")
+            is_new = add_entry(connection, entry)
+            done.append(f"{'Added' if is_new else 'Already there'}: {describe(entry)}")
+            if entry.kind is Kind.ALLOW and opposite in in_files:
+                done.append(f"A list file still has this, and it wins: {describe(opposite)}")
+    return done
+
+
+def remove_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
+    in_files = set(read_list_files(config.lists))
+    done = []
+    with Store(config.database).writing() as connection:
+        for entry in entries:
+            was_there = remove_entry(connection, entry)
+            if entry in in_files:
+                raise UserError(f"{describe(entry)} comes from a list file; remove it there")
+            done.append(f"{'Removed' if was_there else 'Not there'}: {describe(entry)}")
+    return done
+
+
+def all_entries(config: Config) -> list[tuple[Entry, str]]:
+    """Each with where it comes from."""
+    with Store(config.database, create=False).reading() as connection:
+        stored = [(entry, "command") for entry in read_entries(connection)]
+    return sorted({*stored, *((entry, "file") for entry in read_list_files(config.lists))})
+
+
+def describe(entry: Entry) -> str:
+    return f"{entry.kind} {entry.value}" + (f" for {entry.user}" if entry.user else "")

@@ -1,0 +1,137 @@
+"""Opening the database, and its transactions."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, create_engine, event, func, inspect, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from spamfilter.errors import UserError
+from spamfilter.store import tables
+
+LOCK_WAIT_SECONDS = 60
+
+
+class Subject(StrEnum):
+    """What a change is about."""
+
+    LESSONS = "lessons"
+    LISTS = "lists"
+
+
+class Store:
+    def __init__(self, url: str, *, create: bool = True) -> None:
+        """Without `create`, a SQLite file that does not exist yet reads as empty."""
+        try:
+            address = make_url(url)
+            is_sqlite = address.get_backend_name() == "sqlite"
+            self.file = Path(address.database or "") if is_sqlite else None
+            self.name = str(self.file or address)  # with any password starred
+            if self.file and create:
+                _create_file(self.file)
+            elif self.file and not self.file.exists():
+                address = address.set(database=":memory:")
+            self._engine = create_engine(address)
+        except (ArgumentError, ImportError, ValueError) as error:
+            raise UserError(f"database: {error}") from error
+        except OSError as error:
+            raise UserError(f"database: {error.filename}: {error.strerror}") from error
+        if is_sqlite:
+            _configure_sqlite(self._engine)
+        self._check_format()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._transaction(begin="BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One writer at a time."""
+        with self._transaction(begin="BEGIN IMMEDIATE") as connection:
+            connection.execute(select(tables.store).with_for_update())
+            yield connection
+
+    def close(self) -> None:
+        """Close the connections, which must not cross a fork. They reopen when needed."""
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                if self.file:
+                    connection.exec_driver_sql(begin)
+                yield connection
+        except DBAPIError as error:
+            cause = " ".join(str(error.orig).split())
+            if self.file and self.file.exists() and not os.access(self.file, os.R_OK | os.W_OK):
+                cause = "permission denied; run this as root or as the file's owner"
+            raise UserError(f"database: {self.name}: {cause}") from error
+
+    def _check_format(self) -> None:
+        with self.reading() as connection:
+            found = _format(connection)
+        if found is None:
+            with self._transaction(begin="BEGIN IMMEDIATE") as connection:
+                found = _format(connection) or self._create_tables(connection)
+        if found > tables.FORMAT:
+            raise UserError(f"database: {self.name}: written by a later release (format {found})")
+
+    def _create_tables(self, connection: Connection) -> int:
+        if set(inspect(connection).get_table_names()) & set(tables.metadata.tables):
+            raise UserError(f"database: {self.name}: holds another program's tables")
+        tables.metadata.create_all(connection)
+        connection.execute(tables.store.insert().values(format=tables.FORMAT, revision=0))
+        return tables.FORMAT
+
+
+def latest_change(connection: Connection, subject: Subject) -> int:
+    changes = tables.changes.c
+    query = select(func.max(changes.revision)).where(changes.subject == subject)
+    return connection.scalar(query) or 0
+
+
+def record_change(connection: Connection, subject: Subject) -> int:
+    """Returns the new revision."""
+    connection.execute(tables.store.update().values(revision=tables.store.c.revision + 1))
+    revision: int = connection.execute(select(tables.store.c.revision)).scalar_one()
+    row = {"subject": subject, "revision": revision, "time": time.time()}
+    connection.execute(tables.changes.insert(), row)
+    return revision
+
+
+def _format(connection: Connection) -> int | None:
+    if not inspect(connection).has_table(tables.store.name):
+        return None
+    found: int | None = connection.scalar(select(tables.store.c.format))
+    return found
+
+
+def _create_file(file: Path) -> None:
+    """Private, since it holds mail, and the folder's owner's, since root may teach first."""
+    file.parent.mkdir(mode=0o700, exist_ok=True)
+    with suppress(FileExistsError):
+        file.touch(mode=0o600, exist_ok=False)
+        if os.geteuid() == 0:
+            folder = file.parent.stat()
+            os.chown(file, folder.st_uid, folder.st_gid)
+
+
+def _configure_sqlite(engine: Engine) -> None:
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = None  # the driver would begin no transaction for reads
+        connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+        connection.execute("PRAGMA foreign_keys = ON")
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")  # readers never wait for a writer
+        except sqlite3.OperationalError as error:
+            # This one does not wait for another process that is creating the file, and setting it.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise

@@ -1,0 +1,39 @@
+"""The list entries that were made by command."""
+
+import time
+
+from sqlalchemy import ColumnElement, Connection, and_, select
+
+from spamfilter.rules.lists import Entry, Kind
+from spamfilter.store.database import Subject, record_change
+from spamfilter.store.tables import list_entries
+
+
+def read_entries(connection: Connection) -> list[Entry]:
+    rows = connection.execute(select(list_entries))
+    return [Entry(Kind(row.kind), row.username, row.value) for row in rows]
+
+
+def add_entry(connection: Connection, entry: Entry) -> bool:
+    """Whether it was new."""
+    if connection.execute(select(list_entries).where(_is(entry))).first():
+        return False
+    row = {"kind": entry.kind, "username": entry.user, "value": entry.value, "time": time.time()}
+    connection.execute(list_entries.insert(), row)
+    record_change(connection, Subject.LISTS)
+    return True
+
+
+def remove_entry(connection: Connection, entry: Entry) -> bool:
+    """Whether it was there."""
+    if not connection.execute(list_entries.delete().where(_is(entry))).rowcount:
+        return False
+    record_change(connection, Subject.LISTS)
+    return True
+
+
+def _is(entry: Entry) -> ColumnElement[bool]:
+    columns = list_entries.c
+    return and_(
+        columns.kind == entry.kind, columns.username == entry.user, columns.value == entry.value
+    )

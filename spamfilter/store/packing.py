@@ -1,0 +1,52 @@
+"""Features and arrays as bytes."""
+
+import io
+import json
+import zlib
+
+import numpy as np
+
+from spamfilter.features.groups import GROUPS, Features
+from spamfilter.learners.protocol import Arrays
+
+
+def pack_features(features: Features) -> bytes:
+    """A line of JSON with each group's name, version and size, and then the slots.
+
+    The gaps between sorted slots are small, so they compress well when taken byte by byte.
+    """
+    layout = [(name, GROUPS[name].version, len(slots)) for name, slots in features.items()]
+    gaps = np.diff(np.concatenate(list(features.values())), prepend=np.uint32(0)).astype("<u4")
+    planes = gaps.view(np.uint8).reshape(-1, 4).T.tobytes()
+    return json.dumps(layout, separators=(",", ":")).encode() + b"\n" + zlib.compress(planes, 1)
+
+
+def unpack_features(packed: bytes) -> Features:
+    layout, _, compressed = packed.partition(b"\n")
+    planes = np.frombuffer(zlib.decompress(compressed), dtype=np.uint8).reshape(4, -1)
+    slots = np.frombuffer(planes.T.tobytes(), dtype="<u4").cumsum(dtype=np.uint32)
+    features, start = {}, 0
+    for name, _version, size in json.loads(layout):
+        features[name] = slots[start : start + size]
+        start += size
+    return features
+
+
+def pack_arrays(arrays: Arrays) -> bytes:
+    """NumPy's .npz, holding for each array its values other than zero, and the gaps between."""
+    sparse = {}
+    for name, array in arrays.items():
+        places = np.flatnonzero(array)
+        sparse[f"{name}.gaps"] = np.diff(places, prepend=0).astype("<u4")
+        sparse[f"{name}.values"] = array.reshape(-1)[places]
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **sparse)
+    return buffer.getvalue()
+
+
+def unpack_arrays(packed: bytes, into: Arrays) -> None:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as sparse:
+        for name, array in into.items():
+            places, values = sparse[f"{name}.gaps"].cumsum(), sparse[f"{name}.values"]
+            array.fill(0)
+            array.reshape(-1)[places] = values

@@ -1,0 +1,106 @@
+"""The schema. Any change to it needs a new FORMAT and a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+FORMAT = 1
+
+metadata = MetaData()
+
+# One row, which every writer locks first.
+store = Table(
+    "store",
+    metadata,
+    Column("format", Integer, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("time", Double, nullable=False),
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("identity", LargeBinary, nullable=False, unique=True),
+    Column("features", LargeBinary, nullable=False),
+    Column("facts", JSON, nullable=False),
+    Column("text", LargeBinary),
+    sqlite_autoincrement=True,  # a forgotten message's number is never given to another
+)
+
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("message_id", ForeignKey(messages.c.id), primary_key=True),
+    Column("axis", Text, primary_key=True),
+    Column("username", Text, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("time", Double, nullable=False),
+)
+
+list_entries = Table(
+    "list_entries",
+    metadata,
+    Column("username", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+)
+
+# The tables below are derived from the lessons.
+
+models = Table(
+    "models",
+    metadata,
+    Column("learner", Text, primary_key=True),
+    Column("generation", Integer, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("summary", JSON, nullable=False),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("learner", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("arrays", LargeBinary, nullable=False),
+)
+
+# Since the snapshot. A step carries its features, because its message may be forgotten.
+steps = Table(
+    "steps",
+    metadata,
+    Column("learner", Text, primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("label", Text, nullable=False),
+    Column("weight", Integer, nullable=False),
+    Column("features", LargeBinary, nullable=False),
+)
+
+standings = Table(
+    "standings",
+    metadata,
+    Column("learner", Text, primary_key=True),
+    Column("message_id", Integer, primary_key=True),
+    Column("label", Text, nullable=False),
+    Column("weight", Integer, nullable=False),
+    Column("prior_score", Double),
+)

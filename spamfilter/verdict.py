@@ -1,0 +1,79 @@
+"""From the evidence of a scan to what happens for one recipient."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from spamfilter.config import Thresholds
+from spamfilter.learners.protocol import Label
+from spamfilter.rules.lists import Entry, Kind, Lists
+from spamfilter.rules.rule import REFUSAL_POINTS, Hit
+from spamfilter.scan import Evidence
+
+# RFC 2142: people must be able to reach these, also to complain of being blocked.
+ALWAYS_DELIVERED = ("postmaster", "abuse")
+
+_LIST_HITS = {
+    Kind.ALLOW: Hit("ALLOW_LIST", -REFUSAL_POINTS, "The allow list{whose} has {value}"),
+    Kind.BLOCK: Hit("BLOCK_LIST", REFUSAL_POINTS, "The block list{whose} has {value}", True),
+    Kind.BLOCK_URL: Hit(
+        "BLOCKED_URL", REFUSAL_POINTS, "Links to {value}, which is on the block list{whose}", True
+    ),
+}
+
+
+class Action(StrEnum):
+    DELIVER = "deliver"
+    TAG = "tag"
+    REJECT = "reject"
+
+
+@dataclass(frozen=True)
+class Policy:
+    thresholds: Thresholds
+    lists: Lists
+    recipient: str = ""
+    may_refuse: bool = True
+
+
+@dataclass(frozen=True)
+class Verdict:
+    action: Action
+    score: float
+    required: float | None  # the score from which mail is spam
+    hits: tuple[Hit, ...]  # all that makes up the score, but for the learner's points
+    learner_points: float | None  # None if it abstained or was overruled
+    evidence: Evidence
+
+    @property
+    def label(self) -> Label:
+        return Label.HAM if self.action is Action.DELIVER else Label.SPAM
+
+
+def decide(evidence: Evidence, policy: Policy) -> Verdict:
+    tag, reject = policy.thresholds.tag, policy.thresholds.reject
+    required = reject if tag is None else tag
+    entry = policy.lists.match(evidence.senders, policy.recipient)
+    if entry and entry.kind is Kind.ALLOW:
+        hit = _list_hit(entry)
+        return Verdict(Action.DELIVER, hit.points, required, (hit,), None, evidence)
+
+    hits = (_list_hit(entry), *evidence.hits) if entry else evidence.hits
+    opinion = evidence.opinion
+    learner_points = opinion.points if opinion and opinion.score is not None else None
+    score = sum(hit.points for hit in hits) + (learner_points or 0.0)
+    if any(hit.refuses for hit in hits) or (reject is not None and score >= reject):
+        may_refuse = policy.may_refuse and not _is_always_delivered(policy.recipient)
+        action = Action.REJECT if may_refuse else Action.TAG
+    else:
+        action = Action.TAG if tag is not None and score >= tag else Action.DELIVER
+    return Verdict(action, score, required, hits, learner_points, evidence)
+
+
+def _is_always_delivered(recipient: str) -> bool:
+    return recipient.lower().partition("@")[0].strip('"').partition("+")[0] in ALWAYS_DELIVERED
+
+
+def _list_hit(entry: Entry) -> Hit:
+    hit = _LIST_HITS[entry.kind]
+    whose = f" of {entry.user}" if entry.user else ""
+    return hit._replace(description=hit.description.format(whose=whose, value=entry.value))
