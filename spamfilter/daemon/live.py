@@ -1,0 +1,54 @@
+"""A filter that follows the database. Only the supervisor reads that; workers share its model."""
+
+from dataclasses import replace
+
+from spamfilter.config import Config
+from spamfilter.daemon.shared import Lock, Notice, shared_zeros
+from spamfilter.features.groups import extract
+from spamfilter.learners.model import Summary, untaught_model
+from spamfilter.mail.parse import parse
+from spamfilter.rules.lists import Entry, Lists
+from spamfilter.service.filter import Filter, untaught_filter
+from spamfilter.store.database import Store, Subject, latest_change
+from spamfilter.store.list_entries import read_entries
+from spamfilter.store.models import StoredModel
+
+
+class LiveFilter:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._filter = untaught_filter(config)
+        self._file_lists = self._filter.lists
+        self._store = Store(config.database)
+        self._stored = StoredModel(untaught_model(config.learner, shared_zeros))
+        self._model_lock = Lock()
+        self._summaries: Notice[Summary] = Notice()
+        self._entries: Notice[list[Entry]] = Notice()
+        self._lists_revision: int | None = None
+        self.follow()
+
+    def follow(self) -> None:
+        """In the supervisor: pass on whatever has changed."""
+        with self._store.reading() as connection:
+            if self._stored.is_behind(connection):
+                with self._model_lock.held(to_write=True):
+                    self._stored.catch_up(connection)
+                self._summaries.post(self._stored.model.summary)
+            if (revision := latest_change(connection, Subject.LISTS)) != self._lists_revision:
+                self._entries.post(read_entries(connection))
+                self._lists_revision = revision
+
+    def prepare_to_fork(self) -> None:
+        """Build now what each worker would otherwise build for itself."""
+        self._store.close()
+        self.current()
+        extract(parse(b"Content-Type: text/html\r\n\r\n<p>http://example.org/"))
+
+    def current(self) -> Filter:
+        """In a worker."""
+        if summary := self._summaries.news():
+            model = replace(self._stored.model, summary=summary, guard=self._model_lock.held)
+            self._filter = replace(self._filter, model=model)
+        if (entries := self._entries.news()) is not None:
+            self._filter = replace(self._filter, lists=Lists(entries, base=self._file_lists))
+        return self._filter

@@ -1,0 +1,149 @@
+"""The main process: starts and replaces workers, follows the database, and acts on signals."""
+
+import gc
+import logging
+import signal
+import socket
+import time
+from collections.abc import Callable
+
+from spamfilter.config import Config
+from spamfilter.daemon import systemd
+from spamfilter.daemon.listener import listen
+from spamfilter.daemon.live import LiveFilter
+from spamfilter.daemon.worker import Worker
+from spamfilter.errors import UserError, printable
+from spamfilter.servers.smtp.maildir import Maildir
+
+POLL_SECONDS = 0.1
+# Keeps a worker that dies at once from being restarted in a tight loop.
+MIN_WORKER_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self, load_config: Callable[[], Config]) -> None:
+        self._load_config = load_config
+        self._wants_reload = False
+        self._wants_stop = False
+        self._workers: list[Worker] = []
+        self._retiring: list[Worker] = []
+        self._database_fault = ""
+        self._hostname = socket.gethostname()
+        self._watchdog = systemd.Watchdog()
+        self._live: LiveFilter
+        self._listener: socket.socket
+
+    def run(self) -> None:
+        signal.signal(signal.SIGHUP, self._on_signal)
+        signal.signal(signal.SIGTERM, self._on_signal)
+        signal.signal(signal.SIGINT, self._on_signal)
+        self._live = self._load()
+        self._listener = listen(self._live.config.proxy.listen)
+        try:
+            self._start_workers()
+            self._announce("ready")
+            while not self._wants_stop:
+                if self._wants_reload:
+                    self._reload()
+                self._follow_database()
+                self._tend_workers()
+                time.sleep(POLL_SECONDS)
+        finally:
+            self._stop()
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        if number == signal.SIGHUP:
+            self._wants_reload = True
+        else:
+            self._wants_stop = True
+
+    def _load(self) -> LiveFilter:
+        live = LiveFilter(self._load_config())
+        hop = live.config.proxy.next_hop
+        if hop.protocol == "maildir" and hop.address.path:
+            try:
+                Maildir(hop.address.path).create()
+            except OSError as error:
+                raise UserError(f"next hop: {error.filename}: {error.strerror}") from error
+        return live
+
+    def _reload(self) -> None:
+        """New workers take over with the new settings, while the old ones finish their mail."""
+        self._wants_reload = False
+        systemd.notify("RELOADING=1")
+        try:
+            live = self._load()
+            if live.config.proxy.listen != self._live.config.proxy.listen:
+                old, self._listener = self._listener, listen(live.config.proxy.listen)
+                old.close()
+        except UserError as error:
+            log.error("not reloaded, the old settings stay: %s", printable(str(error)))
+            systemd.notify(f"READY=1\nSTATUS=Not reloaded: {printable(str(error))}")
+            return
+        self._live = live
+        self._retire_workers()
+        self._start_workers()
+        self._announce("reloaded")
+
+    def _announce(self, state: str) -> None:
+        config = self._live.config
+        mode = "observing only" if config.observe else config.proxy.mode
+        status = (
+            f"listening on {config.proxy.listen}, next hop {config.proxy.next_hop}, {mode}, "
+            f"workers: {config.workers}, rules: {len(self._live.current().rules.rules)}"
+        )
+        log.info("%s: %s", state, status)
+        systemd.notify(f"READY=1\nSTATUS={status}")
+
+    def _follow_database(self) -> None:
+        try:
+            self._live.follow()
+        except UserError as error:
+            if str(error) != self._database_fault:
+                log.warning("filtering with what is in memory: %s", error)
+            self._database_fault = str(error)
+        else:
+            if self._database_fault:
+                log.info("the database can be read again")
+            self._database_fault = ""
+
+    def _tend_workers(self) -> None:
+        self._watchdog.feed()
+        for worker in (*self._workers, *self._retiring):
+            if worker.process.is_alive() and worker.is_stuck:
+                log.error("worker %s is stuck; killing it", worker.process.pid)
+                worker.process.kill()
+        self._retiring = [worker for worker in self._retiring if worker.process.is_alive()]
+        for worker in list(self._workers):
+            process = worker.process
+            if not process.is_alive() and time.monotonic() > worker.started + MIN_WORKER_SECONDS:
+                log.error("worker %s ended with status %s", process.pid, process.exitcode)
+                self._workers.remove(worker)
+                self._start_workers()
+
+    def _start_workers(self) -> None:
+        self._live.prepare_to_fork()
+        # Collecting in a worker would write to, and so copy, the pages that it shares.
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
+        while len(self._workers) < self._live.config.workers:
+            self._workers.append(Worker(self._live, self._listener, self._hostname))
+
+    def _retire_workers(self) -> None:
+        for worker in self._workers:
+            worker.process.terminate()
+        self._retiring += self._workers
+        self._workers = []
+
+    def _stop(self) -> None:
+        systemd.notify("STOPPING=1")
+        log.info("stopping, once the messages in flight are done")
+        self._listener.close()
+        self._retire_workers()
+        while self._retiring:
+            time.sleep(POLL_SECONDS / 4)
+            self._tend_workers()
+        log.info("stopped")

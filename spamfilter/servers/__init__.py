@@ -1,0 +1,1 @@
+"""The servers that mail programs talk to."""

@@ -1,0 +1,95 @@
+"""MAIL, RCPT and XFORWARD arguments. They are kept as written, to be relayed as written."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spamfilter.addresses import IPAddress, ip_address
+from spamfilter.servers.smtp.reply import BAD_SYNTAX, Refusal
+
+XFORWARD_NAMES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
+MAX_XFORWARD_CHARS = 3 * 255  # of a value, with every character escaped
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_ARGUMENT = re.compile(
+    rf'(\w+) ?:\s*+(?:<((?:{_QUOTED}|[^"])*?)>|((?:{_QUOTED}|[^"<\s])++))(?:\s+(.*))?', re.ASCII
+)
+_CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f]")
+_ROUTE = re.compile(r"^@[^:]*:")
+_NAMED = re.compile(r'^[^"<]*<(.*)>$')
+_XTEXT_ESCAPE = re.compile(r"\+([0-9A-Fa-f]{2})")
+_EXTENSION_OF = {"BODY": "8BITMIME", "RET": "DSN", "ENVID": "DSN", "NOTIFY": "DSN", "ORCPT": "DSN"}
+
+
+class Party(NamedTuple):
+    """A sender or a recipient."""
+
+    path: str  # what stands between the angle brackets
+    parameters: tuple[str, ...] = ()
+
+    @property
+    def address(self) -> str:
+        return _ROUTE.sub("", _NAMED.sub(r"\1", self.path.strip()))
+
+    def parameter(self, name: str) -> str | None:
+        for parameter in self.parameters:
+            key, _, value = parameter.partition("=")
+            if key.upper() == name:
+                return value
+        return None
+
+    def argument(self, extensions: dict[str, str]) -> str:
+        """With the parameters that a server with these extensions knows."""
+        keys = (parameter.partition("=")[0].upper() for parameter in self.parameters)
+        known = (
+            parameter
+            for key, parameter in zip(keys, self.parameters, strict=True)
+            if _EXTENSION_OF.get(key, key) in extensions
+        )
+        return " ".join([f"<{self.path}>", *known])
+
+
+class Forwarded(dict[str, str]):
+    """What XFORWARD has said of the next message, still as xtext."""
+
+    @property
+    def client(self) -> IPAddress | None:
+        return ip_address(self._decoded("ADDR"))
+
+    @property
+    def queue_id(self) -> str:
+        return self._decoded("IDENT")
+
+    def _decoded(self, name: str) -> str:
+        value = _XTEXT_ESCAPE.sub(lambda code: chr(int(code[1], 16)), self.get(name, ""))
+        return "" if value.upper() == "[UNAVAILABLE]" else value
+
+
+@dataclass
+class Envelope:
+    sender: Party
+    forwarded: Forwarded
+    peer: IPAddress | None
+    recipients: list[Party] = field(default_factory=list)
+
+    @property
+    def client(self) -> IPAddress | None:
+        return self.forwarded.client or self.peer
+
+
+def parse_party(keyword: str, argument: str | None) -> Party:
+    found = _ARGUMENT.fullmatch(argument or "")
+    if not found or found[1].upper() != keyword or _CONTROL.search(found[0]):
+        raise Refusal(BAD_SYNTAX)
+    return Party(found[2] or found[3] or "", tuple((found[4] or "").split()))
+
+
+def parse_xforward(argument: str | None) -> dict[str, str]:
+    attributes = {}
+    for attribute in (argument or "").split(" "):
+        name, equals, value = attribute.partition("=")
+        is_valid = equals and value.isprintable() and len(value) <= MAX_XFORWARD_CHARS
+        if not is_valid or name.upper() not in XFORWARD_NAMES:
+            raise Refusal(BAD_SYNTAX)
+        attributes[name.upper()] = value
+    return attributes

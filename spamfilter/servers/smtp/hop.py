@@ -1,0 +1,32 @@
+"""What the proxy asks of a next hop. Whatever goes wrong is raised as a `Refusal`."""
+
+from collections.abc import Collection, Iterable
+from typing import Protocol
+
+from spamfilter.servers.smtp.envelope import Envelope, Party
+from spamfilter.servers.smtp.reply import Reply
+
+# Announced only if the next hop has them, since we convert nothing and write no notices.
+RELAYED_EXTENSIONS = ("8BITMIME", "DSN", "SMTPUTF8")
+
+
+class Delivery(Protocol):
+    """One message's transaction with the next hop."""
+
+    @property
+    def extensions(self) -> Collection[str]: ...
+
+    async def add_recipient(self, recipient: Party) -> Reply: ...
+
+    async def send(self, blocks: Iterable[bytes]) -> Reply:
+        """Returns only once the next hop has the message."""
+
+    def abandon(self) -> None:
+        """Does nothing after `send`."""
+
+
+class Hop(Protocol):
+    async def extensions(self) -> Collection[str]: ...
+
+    async def begin(self, envelope: Envelope) -> Delivery:
+        """Start a delivery from the envelope's sender, with no recipients yet."""

@@ -1,0 +1,227 @@
+"""One client's connection. aiosmtpd reads the commands; those that carry mail are ours."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from typing import Any
+
+from aiosmtpd.smtp import SMTP
+
+from spamfilter.addresses import IPAddress, ip_address
+from spamfilter.errors import printable
+from spamfilter.sender.client import is_trusted
+from spamfilter.servers.smtp import reply as replies
+from spamfilter.servers.smtp.data import Incoming
+from spamfilter.servers.smtp.envelope import (
+    XFORWARD_NAMES,
+    Envelope,
+    Forwarded,
+    parse_party,
+    parse_xforward,
+)
+from spamfilter.servers.smtp.hop import RELAYED_EXTENSIONS, Delivery
+from spamfilter.servers.smtp.proxy import Proxy
+from spamfilter.servers.smtp.reply import Refusal, Reply
+
+MAX_CONNECTIONS = 2_000  # for each worker
+MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
+MAX_COMMAND_BYTES = 4_096  # Postfix takes 2,048
+MAX_IDLE_SECONDS = 300
+
+_BLOCK_BYTES = 256 * 1024
+_COMMANDS = ("DATA", "EHLO", "HELO", "MAIL", "NOOP", "QUIT", "RCPT", "RSET", "VRFY", "XFORWARD")
+_METHODS = [f"smtp_{command}" for command in _COMMANDS]
+
+log = logging.getLogger(__name__)
+
+
+class Traffic:
+    """All that one worker has in hand."""
+
+    def __init__(self) -> None:
+        self.sessions: set[Session] = set()
+        self.finishing: set[asyncio.Task[Reply]] = set()
+        self.takes_new_mail = True
+
+
+class Session(SMTP):
+    command_size_limit = MAX_COMMAND_BYTES
+    line_length_limit = _BLOCK_BYTES  # also the size of the read buffer
+
+    def __init__(self, proxy: Proxy, traffic: Traffic) -> None:
+        super().__init__(
+            handler=_NO_HOOKS,
+            enable_SMTPUTF8=True,
+            hostname=proxy.hostname,
+            ident="ESMTP spamfilter",
+            timeout=MAX_IDLE_SECONDS,
+            loop=asyncio.get_running_loop(),
+        )
+        self.command_size_limits = defaultdict(lambda: MAX_COMMAND_BYTES)
+        self.last_active = time.monotonic()
+        self._proxy = proxy
+        self._traffic = traffic
+        self._peer: IPAddress | None = None
+        self._forwarded = Forwarded()
+        self._envelope: Envelope | None = None
+        self._delivery: Delivery | None = None
+        self._was_deferred = False
+
+    def __dir__(self) -> list[str]:
+        # aiosmtpd finds its commands by inspecting every attribute, anew for each connection.
+        return _METHODS
+
+    @property
+    def is_in_transaction(self) -> bool:
+        return self._envelope is not None
+
+    def hang_up(self, reply: Reply) -> None:
+        if self.transport and not self.transport.is_closing():
+            self._writer.write(reply.encode() + b"\r\n")
+            self.transport.close()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        super().connection_lost(error)
+        self._traffic.sessions.discard(self)
+        self._set_post_data_state()
+
+    async def smtp_EHLO(self, hostname: str) -> None:
+        if not hostname:
+            raise Refusal(replies.BAD_SYNTAX)
+        assert self.session is not None
+        self._set_post_data_state()
+        self.session.host_name, self.session.extended_smtp = hostname, True
+        relayed = await self._proxy.hop.extensions()
+        lines = [
+            self.hostname,
+            "PIPELINING",
+            f"SIZE {self._proxy.size_limit(self._forwarded) or ''}".strip(),
+            *(name for name in RELAYED_EXTENSIONS if name in relayed),
+            "ENHANCEDSTATUSCODES",
+            f"XFORWARD {' '.join(XFORWARD_NAMES)}",
+        ]
+        await self._answer(Reply(250, "\n".join(lines)))
+
+    async def smtp_XFORWARD(self, argument: str | None) -> None:
+        if self._envelope:
+            raise Refusal(replies.IN_TRANSACTION)
+        self._forwarded.update(parse_xforward(argument))
+        await self._answer(replies.OK)
+
+    async def smtp_MAIL(self, arg: str | None) -> None:
+        if not (self.session and self.session.host_name):
+            raise Refusal(replies.GREET_FIRST)
+        if self._envelope:
+            raise Refusal(replies.IN_TRANSACTION)
+        if not self._traffic.takes_new_mail:
+            self.hang_up(replies.SHUTTING_DOWN)
+            return
+        envelope = Envelope(parse_party("FROM", arg), self._forwarded, self._peer)
+        size, limit = (
+            envelope.sender.parameter("SIZE") or "",
+            self._proxy.size_limit(self._forwarded),
+        )
+        if limit and size.isdecimal() and int(size) > limit:
+            raise Refusal(replies.TOO_LARGE)
+        self._envelope = envelope
+        try:
+            self._delivery = await self._proxy.hop.begin(envelope)
+        except BaseException:
+            self._envelope = None
+            raise
+        await self._answer(replies.OK)
+
+    async def smtp_RCPT(self, arg: str | None) -> None:
+        if not (self._envelope and self._delivery):
+            raise Refusal(self._out_of_turn(replies.MAIL_FIRST))
+        recipient = parse_party("TO", arg)
+        if not recipient.path:
+            raise Refusal(replies.BAD_SYNTAX)
+        if len(self._envelope.recipients) >= MAX_RECIPIENTS:
+            raise Refusal(replies.TOO_MANY_RECIPIENTS)
+        reply = await self._delivery.add_recipient(recipient)
+        self._envelope.recipients.append(recipient)
+        await self._answer(reply)
+
+    async def smtp_DATA(self, arg: str) -> None:
+        envelope, delivery = self._envelope, self._delivery
+        if not (envelope and delivery):
+            raise Refusal(self._out_of_turn(replies.MAIL_FIRST))
+        if not envelope.recipients:
+            raise Refusal(self._out_of_turn(replies.NO_RECIPIENTS))
+        await self._answer(replies.SEND_DATA)
+        try:
+            incoming = await self._receive(Incoming(self._proxy.size_limit(self._forwarded)))
+            # From the dot on, the work is seen through even if the client goes away.
+            self._delivery = None
+            task = self.loop.create_task(self._proxy.finish(envelope, delivery, incoming))
+            self._traffic.finishing.add(task)
+            task.add_done_callback(self._traffic.finishing.discard)
+            await self._answer(await asyncio.shield(task))
+        finally:
+            self._set_post_data_state()
+
+    async def handle_exception(self, error: Exception) -> Any:
+        """The one place where a failed command becomes a reply. A fault of ours is temporary."""
+        self.last_active = time.monotonic()
+        if not isinstance(error, Refusal):
+            log.error("a command failed", exc_info=error)
+            return replies.LOCAL_FAULT.encode()
+        self._was_deferred |= not error.reply.is_permanent
+        if error.cause:
+            log.warning("%s", printable(error.cause))
+        return self._proxy.answer(error, self._forwarded).encode()
+
+    async def _handle_client(self) -> None:
+        assert self.session is not None
+        if isinstance(self.session.peer, tuple):
+            self._peer = ip_address(self.session.peer[0])
+        if self._peer and not is_trusted(self._peer, self._proxy.config.trusted_networks):
+            # The next hop relays whatever we hand it, so we would be an open relay.
+            log.warning("turned away %s, which is not in trusted_networks", self._peer)
+            self.hang_up(replies.NOT_TRUSTED)
+        elif len(self._traffic.sessions) >= MAX_CONNECTIONS:
+            self.hang_up(replies.TOO_MANY_CONNECTIONS)
+        else:
+            self._traffic.sessions.add(self)
+            await super()._handle_client()
+
+    async def _receive(self, incoming: Incoming) -> Incoming:
+        try:
+            while True:
+                block = await self._reader.read(_BLOCK_BYTES)
+                if not block:
+                    raise asyncio.CancelledError  # as aiosmtpd does when a client hangs up
+                self._reset_timeout()
+                if (rest := incoming.feed(block)) is not None:
+                    self._reader._buffer[:0] = rest  # type: ignore[attr-defined]
+                    return incoming
+        except BaseException:
+            incoming.close()
+            raise
+
+    def _out_of_turn(self, reply: Reply) -> Reply:
+        """A pipelining client may take a 5xx that only follows from a 4xx as final."""
+        return reply.as_temporary() if self._was_deferred else reply
+
+    async def _answer(self, reply: Reply) -> None:
+        self.last_active = time.monotonic()
+        await self.push(reply.encode())
+
+    def _timeout_cb(self) -> None:
+        self.hang_up(replies.TIMED_OUT)
+
+    def _set_post_data_state(self) -> None:
+        if self._delivery:
+            self._delivery.abandon()
+        self._forwarded, self._envelope, self._delivery = Forwarded(), None, None
+        self._was_deferred = False
+
+
+class _NoHooks:
+    def __dir__(self) -> list[str]:
+        return []
+
+
+_NO_HOOKS = _NoHooks()
