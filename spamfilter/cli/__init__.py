@@ -1,0 +1,57 @@
+"""The `spamfilter` command. Each subcommand imports what it needs, so that help is quick."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spamfilter import __version__
+from spamfilter.cli.check import check
+from spamfilter.cli.evaluate import evaluate
+from spamfilter.cli.learn import forget, learn, stats
+from spamfilter.cli.lists import allow, block, lists
+from spamfilter.cli.serve import config, serve
+from spamfilter.errors import UserError, printable
+
+EXIT_INTERRUPTED = 130
+
+
+class _Failure(click.ClickException):
+    exit_code = 2  # since `check` uses 1 for spam
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise _Failure(printable(str(error))) from error
+        except KeyboardInterrupt:
+            ctx.exit(EXIT_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-c",
+    "--config",
+    "file",
+    type=click.Path(path_type=Path, readable=False),
+    envvar="SPAMFILTER_CONFIG",
+    metavar="FILE",
+    help="The settings. By default $SPAMFILTER_CONFIG, then /etc/spamfilter/config.yaml.",
+)
+@click.version_option(__version__, prog_name="spamfilter")
+@click.pass_context
+def main(context: click.Context, file: Path | None) -> None:
+    """A spam filter for Postfix and Exim.
+
+    A PATH is a message file, an mbox, a Maildir, a folder of messages, or - for standard input.
+    """
+    # NumPy would start a thread for each core, which nothing here uses.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    context.obj = file
+
+
+for command in (allow, block, check, config, evaluate, forget, learn, lists, serve, stats):
+    main.add_command(command)

@@ -1,0 +1,91 @@
+"""What the commands share: settings, reading mail, and showing progress."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from spamfilter.errors import UserError, printable
+
+if TYPE_CHECKING:
+    from spamfilter.config import Config
+    from spamfilter.mail.saved import SavedMessage
+
+T = TypeVar("T")
+
+EXIT_ERROR = 2
+
+
+def config_file() -> Path | None:
+    from spamfilter.config import find_config
+
+    return find_config(click.get_current_context().obj)
+
+
+def settings() -> Config:
+    from spamfilter.config import load_config
+
+    return load_config(config_file())
+
+
+def say(line: str = "") -> None:
+    click.echo(printable(line))
+
+
+def warn(line: str) -> None:
+    click.echo(printable(line), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def still_needs(needed: Iterable[tuple[str, int]]) -> str:
+    wanted = (counted(count, f"more {label} lesson") for label, count in needed if count)
+    return f"abstains: it needs {' and '.join(wanted)}"
+
+
+class Reading:
+    """The messages at some paths. One that cannot be read is named and skipped."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        from spamfilter.mail.sources import STANDARD_INPUT, Source
+
+        if not paths and sys.stdin.isatty():
+            raise UserError("name a PATH, or pipe a message in")
+        self.sources = [Source(path) for path in paths or [STANDARD_INPUT]]
+        self.skipped = 0
+
+    @property
+    def expected_messages(self) -> int:
+        return sum(source.expected_messages for source in self.sources)
+
+    def __iter__(self) -> Iterator[tuple[str, SavedMessage]]:
+        from spamfilter.mail.saved import read_saved
+        from spamfilter.mail.sources import Unreadable
+
+        for found in (read_saved(found) for source in self.sources for found in source):
+            if isinstance(found, Unreadable):
+                self.skipped += 1
+                warn(f"Skipped {found.name}: {found.reason}")
+            else:
+                yield found
+
+
+def progress(items: Iterable[T], doing: str, total: int) -> Iterator[T]:
+    """Shows a bar on a terminal, and nothing elsewhere."""
+    if not sys.stderr.isatty() or total == 1:
+        yield from items
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (doing, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    with bars.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        yield from bar.track(items, total=total)

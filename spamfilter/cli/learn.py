@@ -1,0 +1,117 @@
+"""`learn`, `forget` and `stats`."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict
+
+import click
+
+from spamfilter.cli.common import Reading, progress, say, settings, still_needs
+from spamfilter.errors import UserError
+
+
+class LabelledPaths(click.Command):
+    """Reads `--spam A B --ham C` as `--spam A --spam B --ham C`, and a bare flag as `-`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        labels = ("--spam", "--ham")
+        given = [word for word in args if word in labels]
+        # With one flag, its place does not matter.
+        label = given[0] if len(given) == 1 else None
+        spelt_out, unused = [], set(given)
+        for word in args:
+            if word in labels:
+                label = word
+            elif label and (word == "-" or not word.startswith("-")):
+                spelt_out += [label, word]
+                unused.discard(label)
+            else:
+                spelt_out.append(word)
+        return super().parse_args(ctx, [*spelt_out, *(f"{flag}=-" for flag in unused)])
+
+
+@click.command(cls=LabelledPaths)
+@click.option("--spam", multiple=True, metavar="PATH...", help="Mail to learn as spam.")
+@click.option("--ham", multiple=True, metavar="PATH...", help="Mail to learn as good mail.")
+def learn(spam: Sequence[str], ham: Sequence[str]) -> None:
+    """Teach spam or ham.
+
+    Teaching a message again changes nothing, and the other label replaces the lesson.
+    """
+    from spamfilter.learners.protocol import Label
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.teacher import Outcome, Teacher, origin_of
+    from spamfilter.store.database import Store
+    from spamfilter.store.lessons import Lesson
+
+    if not spam and not ham:
+        raise click.UsageError("say --spam or --ham")
+    if both := set(spam) & set(ham):
+        raise UserError(f"{both.pop()} is given as both spam and ham")
+    spam_filter = untaught_filter(settings())
+    given = {Label.SPAM: spam, Label.HAM: ham}
+    readings = {label: Reading(paths) for label, paths in given.items() if paths}
+    taught = 0
+    with closing(Store(spam_filter.config.database)) as store:
+        teacher = Teacher(store, spam_filter)
+        for label, reading in readings.items():
+            lesson = Lesson(label, origin_of(reading.sources))
+            shown = progress(reading, f"Learning {label}", reading.expected_messages)
+            outcomes = Counter(teacher.learn_all((message, lesson) for _, message in shown))
+            taught += outcomes.total()
+            say(
+                f"{label.title()}: {outcomes[Outcome.NEW]:,} learned, "
+                f"{outcomes[Outcome.CORRECTED]:,} corrected, "
+                f"{outcomes[Outcome.UNCHANGED]:,} already known, {reading.skipped:,} skipped."
+            )
+    if not taught and any(reading.skipped for reading in readings.values()):
+        raise UserError("no message could be read")
+    if taught and (needed := spam_filter.model.summary.lessons_needed):
+        say(f"The learner {still_needs(needed)}.")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+def forget(paths: Sequence[str]) -> None:
+    """Take lessons back, and delete what was kept of their messages."""
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.teacher import Outcome, Teacher
+    from spamfilter.store.database import Store
+
+    spam_filter = untaught_filter(settings())
+    reading = Reading(paths)
+    with closing(Store(spam_filter.config.database, create=False)) as store:
+        shown = progress(reading, "Forgetting", reading.expected_messages)
+        outcomes = Counter(Teacher(store, spam_filter).forget_all(message for _, message in shown))
+    if not outcomes and reading.skipped:
+        raise UserError("no message could be read")
+    say(
+        f"{outcomes[Outcome.FORGOTTEN]:,} forgotten, {outcomes[Outcome.UNKNOWN]:,} never taught, "
+        f"{reading.skipped:,} skipped."
+    )
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def stats(as_json: bool) -> None:
+    """Show what has been taught."""
+    from spamfilter.service.statistics import read_statistics
+
+    figures = read_statistics(settings())
+    if as_json:
+        click.echo(json.dumps(asdict(figures)))
+        return
+    needed = figures.lessons_needed
+    state = still_needs(needed.items()) if any(needed.values()) else "ready"
+    rows = {
+        "Database": figures.database,
+        "Learner": f"{figures.learner}, {state}",
+        "Lessons": ", ".join(f"{count:,} {label}" for label, count in figures.lessons.items()),
+        "Counted": ", ".join(f"{count:,} {label}" for label, count in figures.counted.items()),
+        "Features": f"{figures.features:,}",
+        "List entries": f"{figures.list_entries:,}",
+    }
+    for name, value in rows.items():
+        say(f"{name + ':':<14}{value}")

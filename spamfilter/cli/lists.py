@@ -1,0 +1,62 @@
+"""`allow`, `block` and `lists`."""
+
+import json
+from collections.abc import Sequence
+
+import click
+
+from spamfilter.cli.common import say, settings
+from spamfilter.errors import UserError
+
+_ENTRIES = click.argument("entries", nargs=-1, required=True, metavar="ENTRY...")
+_USER = click.option("--user", metavar="ADDRESS", help="Only for this recipient or domain.")
+_REMOVE = click.option("--remove", is_flag=True, help="Take the entry off the list.")
+
+
+@click.command()
+@_ENTRIES
+@_USER
+@_REMOVE
+def allow(entries: Sequence[str], user: str | None, remove: bool) -> None:
+    """Always deliver mail from an address, domain or network."""
+    _edit("allow", entries, user, remove)
+
+
+@click.command()
+@_ENTRIES
+@_USER
+@_REMOVE
+@click.option("--url", is_flag=True, help="Block mail that links to this domain.")
+def block(entries: Sequence[str], user: str | None, remove: bool, url: bool) -> None:
+    """Refuse mail from an address, domain or network."""
+    _edit("block-url" if url else "block", entries, user, remove)
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each entry.")
+def lists(as_json: bool) -> None:
+    """Show the allow and block lists."""
+    from spamfilter.service.listing import all_entries, describe
+
+    entries = all_entries(settings())
+    for entry, source in entries:
+        if as_json:
+            click.echo(json.dumps(entry._asdict() | {"user": entry.user or None, "source": source}))
+        else:
+            say(describe(entry) + ("  (from a file)" if source == "file" else ""))
+    if not entries and not as_json:
+        say("The lists are empty.")
+
+
+def _edit(kind: str, texts: Sequence[str], user: str | None, remove: bool) -> None:
+    from spamfilter.rules.lists import SITE, Kind, make_entry
+    from spamfilter.service.listing import add_entries, remove_entries
+
+    if user == SITE:
+        raise UserError("--user is empty; leave it out to make an entry for the whole site")
+    try:
+        entries = [make_entry(Kind(kind), text, user or SITE) for text in texts]
+    except ValueError as error:
+        raise UserError(str(error)) from error
+    for line in (remove_entries if remove else add_entries)(settings(), entries):
+        say(line)

@@ -1,0 +1,61 @@
+"""`serve` and `config check`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from spamfilter.cli.common import config_file, counted, say, settings
+from spamfilter.errors import UserError
+
+if TYPE_CHECKING:
+    from spamfilter.config import Config
+
+
+@click.command()
+@click.option("--listen", metavar="ADDR", help="Instead of proxy.listen.")
+@click.option("--next-hop", metavar="ADDR", help="Instead of proxy.next_hop.")
+def serve(listen: str | None, next_hop: str | None) -> None:
+    """Run the daemon in the foreground."""
+    from spamfilter.daemon.logs import start_logging
+    from spamfilter.daemon.supervisor import Supervisor
+
+    start_logging()
+    Supervisor(lambda: _with_addresses(settings(), listen, next_hop)).run()
+
+
+@click.group()
+def config() -> None:
+    """Work with the settings."""
+
+
+@config.command("check")
+def check_config() -> None:
+    """Read the settings, rules, lists and database, and say what is wrong."""
+    from spamfilter.service.filter import load_filter
+
+    spam_filter = load_filter(settings())
+    proxy = spam_filter.config.proxy
+    say(
+        f"{config_file() or 'No settings file, so the defaults'}: OK. "
+        f"{counted(len(spam_filter.rules.rules), 'rule')}; "
+        f"listens on {proxy.listen}, next hop {proxy.next_hop}, {proxy.mode}."
+    )
+
+
+def _with_addresses(config: Config, listen: str | None, next_hop: str | None) -> Config:
+    from spamfilter.addresses import Address, NextHop
+
+    proxy, here = config.proxy, Path.cwd()
+    try:
+        proxy = replace(
+            proxy,
+            listen=Address.from_text(listen).under(here) if listen else proxy.listen,
+            next_hop=NextHop.from_text(next_hop).under(here) if next_hop else proxy.next_hop,
+        )
+    except ValueError as error:
+        raise UserError(f"--listen or --next-hop: {error}") from error
+    return replace(config, proxy=proxy)
