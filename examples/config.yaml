@@ -1,0 +1,22 @@
+# /etc/spamfilter/config.yaml, with the settings that most sites touch, at their defaults.
+# After a change: spamfilter config check && systemctl reload spamfilter
+
+database: sqlite:////var/lib/spamfilter/spamfilter.db
+
+proxy:
+  listen: 127.0.0.1:10025
+  next_hop: 127.0.0.1:10026
+  mode: before-queue    # or after-queue; it must match Postfix's master.cf
+
+observe: false          # true: note the verdict in a header, and change and refuse nothing
+
+thresholds:
+  tag: 5
+  reject: null          # 15 is a safe value
+
+subject_tag: null       # such as "[SPAM]"; it breaks the sender's DKIM signature
+contact: null           # named in refusals; by default, postmaster at the recipient's domain
+
+rules:
+  shipped: true
+  paths: []             # your own files or folders

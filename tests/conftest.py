@@ -1,0 +1,42 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from tests.support.site import Site
+from tests.support.smtp import NextHop
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+os.environ["PATH"] += os.pathsep + "/usr/sbin"
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skips a test whose server is missing; under REQUIRE_SERVERS, fails it."""
+
+    def check(*programs, root=False):
+        reasons = [f"{name} is not installed" for name in programs if not shutil.which(name)]
+        if root and os.geteuid():
+            reasons.append("a private mail server needs root")
+        if reasons:
+            (pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip)(", ".join(reasons))
+
+    return check
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path)
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def hop(site):
+    """The site's next hop."""
+    hop = NextHop()
+    site.configure(proxy={"next_hop": f"127.0.0.1:{hop.port}"})
+    yield hop
+    hop.close()

@@ -1,0 +1,73 @@
+"""Messages for the tests. All are model-written, or put together from the word lists here."""
+
+import random
+from email import message_from_bytes
+
+GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+
+WORDS = {
+    "ham": "meeting agenda review budget draft minutes schedule patch release kernel lunch "
+    "thanks report garden recipe weekend library chapter rehearsal timetable".split(),
+    "spam": "bargain casino jackpot pills discount replica luxury bonus cheap exclusive "
+    "winner loans slimming watches unlimited miracle profits dating voucher instant".split(),
+}
+COMMON_WORDS = "the a of to and for you we this that with from have will today".split()
+
+
+def message(body="Shall we meet on Friday?", **fields):
+    """A field's name is written with underscores, and None leaves a usual field out."""
+    usual = {
+        "From": "Sender <sender@example.org>",
+        "To": "user@example.test",
+        "Subject": "Hello",
+        "Date": "Mon, 05 Jan 2026 10:00:00 +0000",
+        "Message_ID": "<1@example.org>",
+    }
+    lines = (
+        f"{name.replace('_', '-')}: {value}\r\n"
+        for name, value in (usual | fields).items()
+        if value is not None
+    )
+    content = body if isinstance(body, bytes) else body.replace("\n", "\r\n").encode()
+    return "".join(lines).encode() + b"\r\n" + content + b"\r\n"
+
+
+def html(source, **fields):
+    return message(source, Content_Type="text/html; charset=utf-8", **fields)
+
+
+def multipart(*parts, kind="mixed", **fields):
+    """Each part is its header lines, an empty line, and its content."""
+    body = "".join(f"--b\n{part}\n" for part in parts) + "--b--"
+    usual = {"MIME_Version": "1.0", "Content_Type": f"multipart/{kind}; boundary=b"}
+    return message(body, **usual | fields)
+
+
+def sample_text(label, number, words=60):
+    choose = random.Random(f"{label}{number}").choices
+    return " ".join(choose(WORDS[label] + COMMON_WORDS, k=words))
+
+
+def sample(label, number, body=None, **fields):
+    """One of an endless run of messages that are alike within a label."""
+    domain = {"ham": "club.example", "spam": "deals.example"}[label]
+    usual = {
+        "From": f"person{number % 7}@{domain}",
+        "Subject": sample_text(label, -number, 4),
+        "Message_ID": f"<{label}{number}@{domain}>",
+    }
+    return message(body or sample_text(label, number), **usual | fields)
+
+
+def mbox(messages):
+    separator = b"From sender@example.org Mon Jan  5 10:00:00 2026\n"
+    return b"".join(separator + raw.replace(b"\r\n", b"\n") + b"\n" for raw in messages)
+
+
+def field(raw, name):
+    """Every value of a header field, unfolded."""
+    return [" ".join(str(value).split()) for value in message_from_bytes(raw).get_all(name, [])]
+
+
+def is_tagged(raw):
+    return field(raw, "X-Spam-Flag") == ["YES"]

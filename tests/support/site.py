@@ -1,0 +1,128 @@
+"""An installation in a folder of its own, driven by its commands."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+from click.testing import CliRunner
+
+from spamfilter.cli import main
+from tests.support.mail import mbox, sample
+
+ROOT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-m", "spamfilter"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Site:
+    def __init__(self, folder):
+        self.folder = folder
+        self.config = folder / "config.yaml"
+        self.database = folder / "spamfilter.db"
+        self.port = free_port()
+        self.settings = {
+            "database": "sqlite:///spamfilter.db",
+            "workers": 1,
+            "proxy": {"listen": f"127.0.0.1:{self.port}"},
+        }
+        self.daemons = []
+        self.configure()
+
+    def configure(self, proxy=(), **settings):
+        self.settings |= settings
+        self.settings["proxy"].update(proxy)
+        self.config.write_text(yaml.safe_dump(self.settings))
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def use_rules(self, *rules, shipped=False):
+        self.write("rules.yaml", yaml.safe_dump({"rules": list(rules)}))
+        self.configure(rules={"shipped": shipped, "paths": ["rules.yaml"]})
+
+    def run(self, *words, mail=None, status=(0,)):
+        words = ["--config", self.config, *words]
+        result = CliRunner().invoke(main, list(map(str, words)), input=mail, catch_exceptions=False)
+        assert result.exit_code in status, result.output
+        return result
+
+    def fails(self, *words, mail=None):
+        """The one line of a command's error."""
+        (line,) = self.run(*words, mail=mail, status=(2,)).stderr.splitlines()
+        return line
+
+    def check(self, mail, *words):
+        return json.loads(self.run("check", "--json", *words, mail=mail, status=(0, 1)).stdout)
+
+    def hits(self, mail, *words):
+        return [rule["name"] for rule in self.check(mail, *words)["rules"]]
+
+    def stats(self):
+        return json.loads(self.run("stats", "--json").stdout)
+
+    def teach(self, count=30):
+        for label in ("spam", "ham"):
+            messages = mbox(sample(label, number) for number in range(count))
+            self.run("learn", f"--{label}", mail=messages)
+
+    def serve(self, *words, command=COMMAND, **options):
+        daemon = Daemon([*command, "--config", self.config, "serve", *words], self.folder, options)
+        self.daemons.append(daemon)
+        wait_for(lambda: "ready: " in daemon.log or daemon.process.poll() is not None)
+        assert daemon.process.poll() is None, daemon.log
+        return daemon
+
+    def close(self):
+        for daemon in self.daemons:
+            daemon.stop()
+
+
+class Daemon:
+    def __init__(self, command, folder, options):
+        self._log = folder / f"log-{time.monotonic_ns()}"
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(command, stderr=log, cwd=folder, **options)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def workers(self):
+        pid = self.process.pid
+        return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+    def reload(self):
+        before = self.log.count("reloaded")
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.log.count("reloaded") > before)
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(100)
