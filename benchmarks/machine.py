@@ -1,0 +1,62 @@
+"""Starts and measures processes, in a network namespace that has only loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+
+def family(pid: int) -> Iterator[int]:
+    """Every live descendant of a process."""
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in map(int, listing.read_text().split()):
+            yield child
+            yield from family(child)
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    """CPU time of these processes and of the children that they have reaped."""
+    stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
+    return sum(int(x) for s in stats for x in s[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mib(pids: list[int]) -> float:
+    """Proportional set size: a page that several processes share counts once."""
+    texts = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+    return sum(int(t.split("\nPss:")[1].split()[0]) for t in texts) / 1024
+
+
+def wait_until(ready: Callable[[], bool], what: str, seconds: int = 180) -> None:
+    deadline = time.monotonic() + seconds
+    while not ready():
+        if time.monotonic() > deadline:
+            sys.exit(f"gave up waiting for {what}")
+        time.sleep(0.2)
+
+
+def listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def start(stack: ExitStack, port: int, *command: object) -> int:
+    """Returns the process ID, once it listens."""
+    words = [str(word) for word in command]
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    stack.callback(process.wait)
+    stack.callback(process.terminate)
+    wait_until(lambda: listening(port), str(command[0]))
+    return process.pid
+
+
+def enter_private_network() -> None:
+    if [name for _, name in socket.if_nameindex() if name != "lo"] and "ISOLATED" not in os.environ:
+        command = ["unshare", "--net", sys.executable, *sys.orig_argv[1:]]
+        os.execvpe("unshare", command, os.environ | {"ISOLATED": "1"})
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers stop too

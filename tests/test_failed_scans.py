@@ -1,0 +1,65 @@
+"""A scan that fails, hangs or has to wait."""
+
+import asyncio
+import os
+import time
+
+import pytest
+
+from spamfilter.config import load_config
+from spamfilter.service import filter as filter_module
+from spamfilter.service import helper
+from spamfilter.service.filter import load_filter
+from spamfilter.service.stamp import stamp
+from tests.support.mail import field, message
+
+LARGE = b"X-Spam-Status: No\r\n" + message("text " * helper.MAX_INLINE_BYTES)
+
+
+@pytest.fixture
+def spam_filter(site):
+    site.use_rules({"name": "HEADER", "subject": "Hello", "points": 1})
+    site.run("block", "bad.example")
+    return load_filter(load_config(site.config))
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda _: 1 / 0, lambda _: time.sleep(600), lambda _: os._exit(9)]
+)
+def test_the_message_meets_lists_and_header_rules_and_is_never_called_ham(
+    spam_filter, monkeypatch, fault
+):
+    monkeypatch.setattr(filter_module, "parse", fault)
+    monkeypatch.setattr(helper, "MAX_SCAN_SECONDS", 0.5)
+
+    def stamped(sender):
+        evidence = asyncio.run(helper.Scanner().scan(spam_filter, LARGE, sender, None))
+        edit = stamp(spam_filter.verdict(evidence), "ID", spam_filter.config)
+        (status,) = field(b"".join(edit.apply(LARGE)), "X-Spam-Status")
+        return status
+
+    assert stamped("a@good.example").startswith(
+        "Partial, score=1.0 required=5.0 tests=HEADER,PARTLY"
+    )
+    assert stamped("a@bad.example").startswith("Yes, score=101.0")
+
+
+def test_large_mail_that_waits_too_long_is_deferred_while_small_mail_passes(
+    spam_filter, monkeypatch
+):
+    parse = filter_module.parse
+    monkeypatch.setattr(
+        filter_module, "parse", lambda raw: time.sleep(600) if raw == LARGE else parse(raw)
+    )
+    monkeypatch.setattr(helper, "MAX_SCAN_SECONDS", 1)
+    monkeypatch.setattr(helper, "MAX_WAIT_SECONDS", 0.1)
+
+    async def scan_all():
+        scanner = helper.Scanner()
+        scans = (scanner.scan(spam_filter, raw, "", None) for raw in (LARGE, LARGE, message()))
+        return await asyncio.gather(*scans, return_exceptions=True)
+
+    slow, waiting, small = asyncio.run(scan_all())
+    assert slow.is_partial
+    assert isinstance(waiting, helper.Busy)
+    assert not small.is_partial

@@ -1,0 +1,140 @@
+"""Allow and block lists, and the client that they match."""
+
+import pytest
+
+from spamfilter.addresses import Network
+from spamfilter.sender.client import find_client
+from tests.support.mail import GTUBE, html, message
+
+ARRIVAL = (
+    "--sender",
+    "bounce@lists.example.net",
+    "--client",
+    "192.0.2.7",
+    "--user",
+    "U+x@Example.test",
+)
+MAIL = message(From="Ann <Ann+news@Mail.Example.org>")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    ["ann@mail.example.org", "<ANN+news@mail.example.org>", "Example.ORG", "@example.org",
+     "*@example.org", "*.example.org", " example.org. ", "bounce@lists.example.net", "example.net",
+     "192.0.2.7", "192.0.2.99/24", "[::ffff:192.0.2.7]"],
+)  # fmt: skip
+def test_an_entry_matches_the_author_the_sender_or_the_client(site, entry):
+    site.run("block", entry)
+    assert site.check(MAIL, *ARRIVAL)["action"] == "reject"
+    site.run("block", "--remove", entry.upper())
+    assert site.check(MAIL, *ARRIVAL)["action"] == "deliver"
+
+
+def test_near_misses_do_not_match(site):
+    site.run(
+        "block", "ample.org", "n@mail.example.org", "sub.mail.example.org", "192.0.3.0/24", "::/0"
+    )
+    site.run("block", "example.org", "--user", "other@example.test")
+    assert site.hits(MAIL, *ARRIVAL) == []
+
+
+@pytest.mark.parametrize(
+    ("winner", "loser"),
+    [
+        (["ann@mail.example.org"], ["mail.example.org"]),
+        (["mail.example.org"], ["example.org"]),
+        (["example.org"], ["192.0.2.7"]),
+        (["192.0.2.0/28"], ["192.0.2.0/24"]),
+        (["192.0.0.0/8", "--user", "example.test"], ["ann@mail.example.org"]),
+        (["org", "--user", "u@example.test"], ["ann@mail.example.org", "--user", "example.test"]),
+    ],
+)
+def test_the_narrower_entry_wins(site, winner, loser):
+    for first, second, action in (("allow", "block", "deliver"), ("block", "allow", "reject")):
+        site.run(first, *winner)
+        site.run(second, *loser)
+        assert site.check(MAIL, *ARRIVAL)["action"] == action
+
+
+def test_block_wins_a_tie(site):
+    site.run("allow", "example.org")
+    site.run("block", "example.net")
+    assert site.hits(MAIL, *ARRIVAL) == ["BLOCK_LIST"]
+
+
+def test_an_allow_entry_overrules_everything_else(site):
+    site.use_rules({"name": "NEVER", "body": "XJS", "action": "reject"}, shipped=True)
+    site.run("block", "--url", "bad.example")
+    site.run("allow", "sender@example.org")
+    verdict = site.check(message(f"{GTUBE} http://bad.example/"))
+    assert (verdict["verdict"], verdict["score"]) == ("ham", -100)
+
+
+@pytest.mark.parametrize(
+    "author",
+    ['"friend@example.org" <x@evil.example>', "friend@example.org <x@evil.example>",
+     "x@evil.example, friend@example.org", "=?utf-8?q?=3Cfriend@example.org=3E?= <x@evil.example>",
+     "friend@example.org\r\nFrom: x@evil.example", "friend@example.org.evil.example"],
+)  # fmt: skip
+def test_an_allowed_address_cannot_be_borrowed(site, author):
+    site.run("allow", "example.org")
+    assert site.check(message(GTUBE, From=author))["verdict"] == "spam"
+
+
+def test_international_domains_match_in_either_spelling(site):
+    site.run("block", "BÜCHER.example")
+    for domain in ("bücher.example", "xn--bcher-kva.example"):
+        assert site.hits(message(From=f"a@{domain}")) == ["BLOCK_LIST"]
+
+
+def test_a_blocked_url_domain_matches_the_real_host(site):
+    site.run("block", "--url", "bad.example")
+    assert site.hits(html('<a href="//good.example@WWW.Bad.example">x</a>')) == ["BLOCKED_URL"]
+    assert site.hits(message("http://good.example/bad.example", From="a@bad.example")) == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+def test_list_files_are_read_as_people_save_them(site, encoding):
+    text = "Bad.example  # für immer\r\n\r\n\tann@example.org  for  U@example.test \r\n# end"
+    site.write("block.txt", text.encode(encoding))
+    site.configure(lists={"block": "block.txt"})
+    assert site.run("lists").output.splitlines() == [
+        "block bad.example  (from a file)",
+        "block ann@example.org for u@example.test  (from a file)",
+    ]
+    assert site.hits(message(From="a@bad.example")) == ["BLOCK_LIST"]
+    assert "remove it there" in site.fails("block", "--remove", "bad.example")
+
+
+@pytest.mark.parametrize(
+    "entry", ["300.1.1.1", "10.0.0.0/33", "a@", "a,b", "http://x.example/", "*"]
+)
+def test_a_wrong_entry_is_refused(site, entry):
+    assert repr(entry) in site.fails("allow", "good.example", entry)
+    assert site.stats()["list_entries"] == 0
+    site.write("allow.txt", f"good.example\n{entry}\n")
+    site.configure(lists={"allow": ["allow.txt"]})
+    assert "allow.txt:2: " in site.fails("config", "check")
+
+
+@pytest.mark.parametrize(
+    ("received", "client"),
+    [
+        ("from helo (host.example [192.0.2.7]) by mx (Postfix)", "192.0.2.7"),
+        ("from [10.0.0.1] (unknown [192.0.2.7]) by mx (Postfix)", "192.0.2.7"),
+        ("from helo (unknown [IPv6:2001:db8::7])\tby mx", "2001:db8::7"),
+        ("from host.example ([192.0.2.7] helo=[10.0.0.1]) by mx (Exim)", "192.0.2.7"),
+        ("from [192.0.2.7] (helo=[10.0.0.1]) by mx (Exim)", "192.0.2.7"),
+        ("from [192.0.2.7] (port=25 helo=[10.0.0.1]) by mx (Exim)", "192.0.2.7"),
+        ("from unknown (HELO x) (192.0.2.7) by mx", "192.0.2.7"),
+        ("from somewhere by mx", "None"),
+    ],
+)
+def test_the_client_is_read_from_the_first_untrusted_hop(received, client):
+    chain = [
+        "from mx by imap with LMTP id 1",
+        "from relay (relay [10.0.0.2]) by mx",
+        received,
+        "from forged (forged [198.51.100.1]) by nobody",
+    ]
+    assert str(find_client(None, chain, [Network.from_text("10.0.0.0/8")])) == client
