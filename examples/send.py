@@ -1,4 +1,4 @@
-"""Sends one good message and one test spam to the filter: send.py [HOST:PORT]"""
+"""Sends one good message and one test spam: send.py [HOST:PORT [RECIPIENT]]"""
 
 import smtplib
 import sys
@@ -11,12 +11,13 @@ TEXTS = {
 }
 
 address = sys.argv[1] if len(sys.argv) > 1 else "127.0.0.1:10025"
+recipient = sys.argv[2] if len(sys.argv) > 2 else "recipient@example.com"
 try:
     with smtplib.SMTP(address, local_hostname="localhost") as server:
         for subject, text in TEXTS.items():
             message = EmailMessage()
             message["From"] = "sender@example.org"
-            message["To"] = "recipient@example.com"
+            message["To"] = recipient
             message["Subject"] = subject
             message["Date"] = formatdate(localtime=True)
             message["Message-ID"] = make_msgid(domain="example.org")

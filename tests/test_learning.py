@@ -175,7 +175,8 @@ def test_a_newsletter_with_a_preheader_and_spacers_is_ham(site):
         '<div style="display:none;max-height:0">This month at the club'
         + "&zwnj;&nbsp;" * 90
         + "</div>"
-        f'<table><tr><td style="font-size:0;height:0">&nbsp;<tr><td>{sample_text("ham", 99)}</table>'
+        + '<table><tr><td style="font-size:0;height:0">&nbsp;<tr><td>'
+        + sample_text("ham", 99)
     )
     assert site.check(newsletter)["verdict"] == "ham"
     site.teach()

@@ -154,9 +154,19 @@ def test_a_dkim_signature_still_verifies(line, require):
 
 @pytest.mark.parametrize(
     "path",
-    ["", '"a b"@example.org', '"a> b"@example.org', '"a"@example.org', "a@example.org.", "Postmaster",
-     "=?utf-8?q?x?=@example.org", "Mixed.Case@Example.ORG", "@relay.example:a@example.org", "a@"],
-)  # fmt: skip
+    [
+        "",
+        '"a b"@example.org',
+        '"a> b"@example.org',
+        '"a"@example.org',
+        "a@example.org.",
+        "Postmaster",
+        "=?utf-8?q?x?=@example.org",
+        "Mixed.Case@Example.ORG",
+        "@relay.example:a@example.org",
+        "a@",
+    ],
+)
 def test_addresses_are_relayed_as_written(line, path):
     port, hop = line
     recipient = path or "b@example.test"

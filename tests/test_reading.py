@@ -193,10 +193,29 @@ def test_past_a_limit_what_was_read_is_scanned_and_the_excess_is_a_hit(site, lim
 
 
 MIME_PIECES = st.sampled_from(
-    [b"\r\n", b"\r\n\r\n", b"--b", b"--", b"Content-Type: ", b"multipart/alternative; boundary=b",
-     b"text/html", b"message/rfc822", b"; charset=", b"utf-16", b"Content-Transfer-Encoding: base64",
-     b"Subject: ", b"From: ", b"=?utf-8?b?", b"?=", b"<a href=", b"http://", b"<style>", b"(", b">"]
-)  # fmt: skip
+    [
+        b"\r\n",
+        b"\r\n\r\n",
+        b"--b",
+        b"--",
+        b"Content-Type: ",
+        b"multipart/alternative; boundary=b",
+        b"text/html",
+        b"message/rfc822",
+        b"; charset=",
+        b"utf-16",
+        b"Content-Transfer-Encoding: base64",
+        b"Subject: ",
+        b"From: ",
+        b"=?utf-8?b?",
+        b"?=",
+        b"<a href=",
+        b"http://",
+        b"<style>",
+        b"(",
+        b">",
+    ]
+)
 
 
 @given(st.lists(MIME_PIECES | st.binary(max_size=6), max_size=40))

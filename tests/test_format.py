@@ -1,0 +1,67 @@
+"""What users have stored must keep its meaning.
+
+A file in stores/ was made by `make_store` with the release that introduced its format. Never
+make one again: add a file for a new format, and a version for a changed group of features.
+"""
+
+import hashlib
+import lzma
+from pathlib import Path
+
+import pytest
+
+from spamfilter.features.groups import GROUPS
+from spamfilter.mail.saved import SavedMessage
+from spamfilter.store import models, tables
+from tests.support.mail import message, multipart, sample
+
+STORES = Path(__file__).parent / "stores"
+MESSAGE = b"Received: from a (a.example [192.0.2.7]) by mx\r\nX-Odd: One two\r\n" + multipart(
+    "Content-Type: text/html\n\n<p class=a>Grüße, it's $5.00 ｎｏｗ! <a href='//b.example/c?d'>語</a>"
+    "<p hidden>unseen",
+    "Content-Type: application/pdf; name=a.PDF\n\n%PDF",
+)
+DIGESTS = {
+    "header/1": "2280022b2a081c4d",
+    "text/1": "5757f4386d40fd37",
+    "grams/1": "312efa90f553b469",
+    "marks/1": "86864bcc0d7f7427",
+}
+
+
+def make_store(site):
+    """With a snapshot, steps after it, and list entries."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(models, "STEPS_BETWEEN_SNAPSHOTS", 0)
+        site.teach(20)
+    site.run("learn", "--spam", mail=message("A person's lesson"))
+    site.run("block", "bad.example", "--user", "ann@example.test")
+
+
+def digest(group):
+    slots = group.slots(SavedMessage(MESSAGE).mail)
+    return hashlib.sha256(slots.astype("<u4").tobytes()).hexdigest()[:16]
+
+
+def test_each_version_of_a_group_keeps_its_hashes():
+    assert {f"{name}/{group.version}": digest(group) for name, group in GROUPS.items()} == DIGESTS
+
+
+def test_a_message_keeps_its_identity():
+    assert SavedMessage(MESSAGE).identity.hex()[:32] == "e4521d0466b272fe1f34117c34108b4d"
+
+
+@pytest.mark.parametrize("number", range(1, tables.FORMAT + 1))
+def test_a_store_of_each_format_opens_whole(site, number):
+    site.database.write_bytes(lzma.decompress((STORES / f"format-{number}.db.xz").read_bytes()))
+    assert site.stats()["lessons"] == {"spam": 21, "ham": 20}
+    assert [site.check(sample(label, 99))["verdict"] for label in ("spam", "ham")] == [
+        "spam",
+        "ham",
+    ]
+    assert site.check(message("A person's lesson"))["verdict"] == "spam"
+    assert "block bad.example for ann@example.test" in site.run("lists").output
+    for label in ("spam", "ham"):
+        site.run("forget", *(site.write(f"{n}.eml", sample(label, n)) for n in range(20)))
+    site.run("forget", mail=message("A person's lesson"))
+    assert site.stats()["features"] == 0
