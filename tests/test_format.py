@@ -17,8 +17,8 @@ from tests.support.mail import message, multipart, sample
 
 STORES = Path(__file__).parent / "stores"
 MESSAGE = b"Received: from a (a.example [192.0.2.7]) by mx\r\nX-Odd: One two\r\n" + multipart(
-    "Content-Type: text/html\n\n<p class=a>Grüße, it's $5.00 ｎｏｗ! <a href='//b.example/c?d'>語</a>"
-    "<p hidden>unseen",
+    "Content-Type: text/html\n\n<p class=a>Grüße, it's $5.00 ｎｏｗ! "
+    "<a href='//b.example/c?d'>語</a><p hidden>unseen",
     "Content-Type: application/pdf; name=a.PDF\n\n%PDF",
 )
 DIGESTS = {
