@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from spamfilter.yamlfile import typed_path
+
 IPAddress = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 _HOST_AND_PORT = re.compile(r"(?:inet:)?(?:\[([\w:.%-]+)\]:|([\w.-]+):)?(\d{1,5})", re.IGNORECASE)
@@ -26,9 +28,9 @@ class Address:
         text = text.strip()
         scheme, _, path = text.partition(":")
         if scheme.lower() == "unix" and path:
-            return cls(path=Path(path))
+            return cls(path=typed_path(path))
         if text.startswith("/"):
-            return cls(path=Path(text))
+            return cls(path=typed_path(text))
         found = _HOST_AND_PORT.fullmatch(text)
         if not found:
             raise ValueError(f"expected HOST:PORT, [IPV6]:PORT or unix:PATH, not {text!r}")
@@ -58,9 +60,7 @@ class NextHop:
     def from_text(cls, text: str) -> Self:
         protocol, _, rest = text.strip().partition(":")
         if protocol.lower() == "maildir":
-            if not rest.strip():
-                raise ValueError("maildir: needs a path after it")
-            return cls("maildir", Address(path=Path(rest.strip()).expanduser()))
+            return cls("maildir", Address(path=typed_path(rest)))
         # "smtp:25" is a host of that name.
         if protocol.lower() in ("smtp", "lmtp") and not rest.isdigit():
             return cls(protocol.lower(), Address.from_text(rest.removeprefix("//")))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from spamfilter.addresses import Address, Network, NextHop
-from spamfilter.yamlfile import WrongField, read_yaml
+from spamfilter.yamlfile import Place, WrongField, read_yaml, typed_path
 
 SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
 # One worker filters hundreds of messages a second, so more would only take memory.
@@ -17,7 +17,7 @@ MAX_WORKERS = 128
 MAX_SUBJECT_TAG_CHARS = 100
 MAX_CONTACT_CHARS = 200
 
-_SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)([^?]*)(.*)")
+_SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!:memory:)([^?\s][^?]*)(.*)")
 _SIZE = re.compile(r"(\d[\d_]*) ?(?:([kmg])i?)?b?")
 _NOT_AVAILABLE = "is not available in this version; leave it null"
 
@@ -53,7 +53,7 @@ class Workers(int):
 
 
 @dataclass(frozen=True)
-class Proxy:
+class ProxySettings:
     listen: Address = Address("127.0.0.1", 10025)
     next_hop: NextHop = NextHop("smtp", Address("127.0.0.1", 10026))
     mode: Mode = Mode.BEFORE_QUEUE
@@ -87,6 +87,7 @@ class RuleSettings:
     shipped: bool = True
     paths: tuple[Path, ...] = ()
     points: dict[str, float] = field(default_factory=dict)
+    place: Place = field(default=Place(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Spamd(Listener):
 @dataclass(frozen=True)
 class Config:
     database: str = "sqlite:////var/lib/spamfilter/spamfilter.db"
-    proxy: Proxy = Proxy()
+    proxy: ProxySettings = ProxySettings()
     observe: bool = False
     thresholds: Thresholds = Thresholds()
     subject_tag: str | None = None
@@ -141,10 +142,10 @@ class Config:
     web: Listener = Listener()
 
     def __post_init__(self) -> None:
-        if "://" not in self.database:
+        if "://" not in self.database or not self.database.isprintable():
             raise WrongField("database", "expected a URL, such as sqlite:////path/spamfilter.db")
-        if (sqlite := _SQLITE.fullmatch(self.database)) and sqlite[2] in ("", ":memory:"):
-            raise WrongField("database", "needs a file, which the daemon and commands can share")
+        if self.database.startswith("sqlite") and not _SQLITE.fullmatch(self.database):
+            raise WrongField("database", "needs a file, as in sqlite:////path/spamfilter.db")
         tag, contact = self.subject_tag or "", self.contact or ""
         if not tag.isprintable() or len(tag) > MAX_SUBJECT_TAG_CHARS:
             raise WrongField(
@@ -167,7 +168,7 @@ def load_config(file: Path | None) -> Config:
     folder = file.absolute().parent
     database = config.database.strip()
     if sqlite := _SQLITE.fullmatch(database):
-        database = f"{sqlite[1]}{folder / Path(sqlite[2]).expanduser()}{sqlite[3]}"
+        database = f"{sqlite[1]}{folder / typed_path(sqlite[2])}{sqlite[3]}"
     proxy = replace(
         config.proxy,
         listen=config.proxy.listen.under(folder),

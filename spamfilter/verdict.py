@@ -48,6 +48,24 @@ class Verdict:
     def label(self) -> Label:
         return Label.HAM if self.action is Action.DELIVER else Label.SPAM
 
+    @property
+    def reasons(self) -> list[tuple[str, float]]:
+        """Names, with points that add up to the score."""
+        reasons = [(hit.name, hit.points) for hit in self.hits]
+        if self.evidence.opinion and self.learner_points is not None:
+            reasons.append((self.evidence.opinion.learner.upper(), self.learner_points))
+        return reasons
+
+    @property
+    def shown_score(self) -> str:
+        """Rounded so that it stays on its own side of the threshold."""
+        shown = round(self.score, 1) + 0.0  # which makes -0.0 plain
+        if self.required is not None and self.score < self.required <= shown:
+            shown -= 0.1
+        elif self.required is not None and shown < self.required <= self.score:
+            shown += 0.1
+        return f"{shown:.1f}"
+
 
 def decide(evidence: Evidence, policy: Policy) -> Verdict:
     tag, reject = policy.thresholds.tag, policy.thresholds.reject

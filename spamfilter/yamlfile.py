@@ -7,6 +7,7 @@ that method, like a `__post_init__`, raises `ValueError` with the cause.
 import dataclasses
 import difflib
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -58,6 +59,13 @@ def read_yaml(file: Path, kind: type[T]) -> T:
         raise UserError(f"{file}: not UTF-8 text, at byte {error.position}") from error
     value: T = kind() if root is None or root.tag == _NULL else _Reader(file).read(kind, root, "")
     return value
+
+
+def typed_path(text: str) -> Path:
+    if not text.strip() or not text.isprintable():
+        raise ValueError(f"{text!r} is not a path")
+    # Unlike `Path.expanduser`, this leaves an unknown user for the missing file to be named.
+    return Path(os.path.expanduser(text.strip()))  # noqa: PTH111
 
 
 def number(text: str) -> float:
@@ -116,7 +124,7 @@ class _Reader:
 
     def _scalar(self, kind: Any, text: str) -> Any:
         if kind is Path:
-            return self._file.absolute().parent / Path(text.strip()).expanduser()
+            return self._file.absolute().parent / typed_path(text)
         if kind is bool:
             return _choice(text, _TRUTHS)
         if issubclass(kind, Enum):

@@ -25,9 +25,9 @@ def test_an_empty_file_and_the_example_both_give_the_defaults(site):
 def test_the_manual_lists_every_setting():
     def keys(record, prefix=""):
         for name, value in vars(record).items():
-            if dataclasses.is_dataclass(value) and not hasattr(value, "from_text"):
+            if not prefix and dataclasses.is_dataclass(value):
                 yield from keys(value, f"{name}.")
-            else:
+            elif name != "place":
                 yield prefix + name
 
     documented = re.findall(r"(?m)^\| `([\w.]+)` \|", (ROOT / "docs/settings.md").read_text())
@@ -69,6 +69,9 @@ def test_a_next_hop_prints_as_it_is_written(text):
         ('subject_tag: "a\\nBcc: b"', ":1: subject_tag: must be one line"),
         ("trusted_networks: [10.0.0/8]", ":1: trusted_networks: '10.0.0/8' is not an IP"),
         ("database: /var/x.db", ":1: database: expected a URL"),
+        ("database: sqlite://", ":1: database: needs a file"),
+        ('rules: {paths: "a\\0"}', ":1: rules.paths: 'a\\x00' is not a path"),
+        ("\nrules: {points: {NONE: 1}}", ":2: rules.points: there is no rule named NONE"),
         ("- a list", ":1: expected lines of the form"),
         (b"contact: \xfc", ": not UTF-8 text"),
     ],
@@ -79,7 +82,7 @@ def test_a_wrong_setting_gets_one_line(site, text, error):
 
 
 def test_a_missing_file_is_named(site):
-    site.configure(rules={"paths": ["absent.yaml"]})
+    site.configure(rules={"paths": ["~nobody-here/absent.yaml"]})
     assert site.fails("config", "check").endswith("absent.yaml: No such file or directory")
     site.config.unlink()
     assert site.fails("stats").endswith("config.yaml: No such file or directory")
@@ -100,7 +103,7 @@ def test_a_database_that_cannot_be_used_gets_one_line(site):
     site.configure(database=f"sqlite:///{site.write('notes.txt', 'not a database ' * 20)}")
     assert "notes.txt: file is not a database" in site.fails("stats")
     site.configure(database="sqlite:///no/such/folder/x.db")
-    assert "No such file or directory" in site.fails("allow", "example.org")
+    assert "No such file or directory" in site.fails("config", "check")
     site.configure(database="nosuch://user:secret@host/x")
     assert "secret" not in site.fails("stats")
 

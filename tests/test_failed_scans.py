@@ -63,3 +63,9 @@ def test_large_mail_that_waits_too_long_is_deferred_while_small_mail_passes(
     assert slow.is_partial
     assert isinstance(waiting, helper.Busy)
     assert not small.is_partial
+
+
+def test_a_small_message_that_is_slow_to_scan_does_not_hold_the_worker(spam_filter, monkeypatch):
+    monkeypatch.setattr(filter_module, "parse", lambda _: [None for _ in iter(int, 1) if False])
+    monkeypatch.setattr(helper, "MAX_SCAN_SECONDS", 0.5)
+    assert asyncio.run(helper.Scanner().scan(spam_filter, message(), "", None)).is_partial

@@ -161,6 +161,16 @@ def test_one_lesson_from_a_person_turns_the_verdict(site):
         assert site.check(sample(looks_like, 501))["verdict"] == looks_like
 
 
+def test_a_person_can_insist_on_a_lesson_that_an_import_gave(site):
+    site.teach(100)
+    unwanted = sample("ham", 500)
+    site.run("learn", "--spam", mail=mbox([unwanted, sample("spam", 500)]))
+    assert site.check(unwanted)["verdict"] == "ham"
+    assert "1 corrected" in site.run("learn", "--spam", mail=unwanted).output
+    assert site.check(unwanted)["verdict"] == "spam"
+    assert "1 already known" in site.run("learn", "--spam", mail=unwanted).output
+
+
 def test_padding_does_not_save_spam(site):
     site.teach()
     pitch, padding = sample_text("spam", 99), sample_text("ham", 99, words=500)

@@ -81,6 +81,19 @@ def test_an_allowed_address_cannot_be_borrowed(site, author):
     assert site.check(message(GTUBE, From=author))["verdict"] == "spam"
 
 
+@pytest.mark.parametrize(
+    "author", ["A <a@bad.example (x)>", "a@bad.example (A)", "g: a@bad.example;"]
+)
+def test_a_blocked_author_is_found_in_any_form(site, author):
+    site.run("block", "bad.example")
+    assert site.hits(message(From=author)) == ["BLOCK_LIST"]
+
+
+def test_a_login_is_no_recipient_and_a_url_is_no_domain(site):
+    assert "give the whole address" in site.fails("block", "bad.example", "--user", "ann")
+    assert "give only the host" in site.fails("block", "--url", "https://bad.example/x")
+
+
 def test_international_domains_match_in_either_spelling(site):
     site.run("block", "BÜCHER.example")
     for domain in ("bücher.example", "xn--bcher-kva.example"):

@@ -76,6 +76,15 @@ def test_ham_arrives_untouched_but_for_our_fields(mx):
     assert field(raw, "X-Spam-Status")[0].startswith("No")
 
 
+def test_our_fields_cannot_push_a_message_over_postfixs_size_limit(mx):
+    for size in range(100_000, 98_000, -50):
+        raw = message("x" * (size - len(message(" "))))
+        if mx.postfix.send(raw).startswith("250"):
+            break
+    assert size < 100_000
+    assert arrival(mx).raw.endswith(raw)
+
+
 def test_spam_is_tagged(mx):
     assert is_tagged(deliver(mx, message(GTUBE)))
 

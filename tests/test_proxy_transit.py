@@ -294,7 +294,7 @@ def test_xforward_is_passed_on_for_one_message(line):
 
 
 def test_only_trusted_peers_are_served(site, hop):
-    site.configure(trusted_networks=["127.0.0.1"])
+    site.configure(trusted_networks=["10.0.0.0/8"])
     daemon = site.serve()
     with Client(site.port, source="127.0.0.2", greet=False) as client:
         assert client.greeting.startswith("421 4.7.1")

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -49,6 +50,11 @@ def typed(body, charset=None, encoding=None):
             "\nnot shown", "Content-Type: text/html\n\nGr&uuml;ße &euro;5", kind="alternative"
         ),
         message("<meta charset=iso-8859-15>Grüße €5".encode("l9"), Content_Type="text/html"),
+        typed(in_base64("Grüße €5".encode()), "utf-8", "base64 (a comment)"),
+        multipart("\nContent-Transfer-Encoding: base64\n\nR3LDvMOfZSDigqw1", kind="digest"),
+        multipart(
+            "Content-Type: message/rfc822\nContent-Transfer-Encoding: base64\n\nR3LDvMOfZSDigqw1"
+        ),
         "Subject: no empty line\r\nGrüße €5\r\n".encode(),
     ],
 )
@@ -164,6 +170,31 @@ def test_links_in_text_and_under_a_base_are_found():
 def test_attachments_have_names_and_types(fields):
     mail = parse(multipart("\nSee this", f"{fields}\n\n%PDF"))
     assert (mail.text, mail.attachments) == ("See this", [("März 1.pdf", "application/pdf")])
+
+
+def test_an_attached_page_is_read_whatever_its_type():
+    page = "Content-Type: application/octet-stream; name=a.HTML\n\n<a href='//a.example'>Log in</a>"
+    mail = parse(multipart("\nSee this", page))
+    assert (mail.text, mail.other_text, mail.links[0].host) == ("See this", "Log in", "a.example")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "<style>.a{" + "top:0;" * 2_000 + "}</style><p class='" + "a " * 5_000 + "'>x",
+        "<style>" + ".a," * 5_000 + "p{" + "top:0;" * 2_000 + "}</style><p class=a>x",
+        f"<base href='//a.example/{'b' * 100_000}/'>x"
+        + "".join(f"<a href={n}>" for n in range(500)),
+    ],
+    ids=["classes", "selectors", "base"],
+)
+def test_repeating_a_part_of_a_page_does_not_multiply_its_cost(source):
+    tracemalloc.start()
+    try:
+        assert parse(html(source)).text == "x"
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def nested(depth):

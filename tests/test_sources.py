@@ -61,14 +61,16 @@ def test_an_unreadable_message_is_named_and_skipped(site):
     site.write("mail/2.eml", b"")
     site.write("mail/3.gz", gzip.compress(message(), mtime=0))
     (site.folder / "mail/4.eml").symlink_to("nowhere")
-    site.write("mail/deeper/5.eml", message("Another"))
+    site.write("mail/5.txt", "Notes about this folder")
+    site.write("mail/new/6.eml", message("Another"))
     result = site.run("learn", "--ham", site.folder / "mail")
     assert [line.split("/")[-1].split(":")[0] for line in result.stderr.splitlines()] == [
         "2.eml",
         "3.gz",
         "4.eml",
+        "5.txt",
     ]
-    assert "2 learned, 0 corrected, 0 already known, 3 skipped" in result.stdout
+    assert "2 learned, 0 corrected, 0 already known, 4 skipped" in result.stdout
     site.run("check", site.folder / "mail", status=(2,))
     site.run("learn", "--ham", site.folder / "mail/2.eml", status=(2,))
 

@@ -15,6 +15,7 @@ from spamfilter.cli.serve import config, serve
 from spamfilter.errors import UserError, printable
 
 EXIT_INTERRUPTED = 130
+EXIT_BROKEN_PIPE = 141
 
 
 class _Failure(click.ClickException):
@@ -29,6 +30,8 @@ class _Commands(click.Group):
             raise _Failure(printable(str(error))) from error
         except KeyboardInterrupt:
             ctx.exit(EXIT_INTERRUPTED)
+        except BrokenPipeError:
+            os._exit(EXIT_BROKEN_PIPE)  # not click's 1, and with no further try at flushing
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

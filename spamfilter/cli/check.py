@@ -92,12 +92,10 @@ def _as_json(name: str, verdict: Verdict, mail: Mail) -> dict[str, object]:
 
 
 def _in_words(name: str, verdict: Verdict) -> Iterator[str]:
-    from spamfilter.service.stamp import shown_score
-
     evidence, opinion = verdict.evidence, verdict.evidence.opinion
     assert opinion is not None
     required = "" if verdict.required is None else f", spam from {verdict.required:g}"
-    yield f"{name}: {verdict.label} ({verdict.action}), score {shown_score(verdict)}{required}"
+    yield f"{name}: {verdict.label} ({verdict.action}), score {verdict.shown_score}{required}"
     yield f"  Subject: {evidence.subject}"
     for hit in verdict.hits:
         yield f"  {hit.points:+7.1f}  {hit.name}{': ' if hit.description else ''}{hit.description}"
@@ -108,8 +106,6 @@ def _in_words(name: str, verdict: Verdict) -> Iterator[str]:
     elif verdict.learner_points is not None:
         yield f"  {verdict.learner_points:+7.1f}  {opinion.learner.upper()}: What has been taught"
         for label, sign in (("spam", 1), ("ham", -1)):
-            clues = [
-                clue.text[:MAX_CLUE_CHARS] for clue in evidence.clues if clue.weight * sign > 0
-            ]
-            if clues:
-                yield f"  Clues for {label}: " + ", ".join(f'"{clue}"' for clue in clues)
+            if clues := [clue for clue in evidence.clues if clue.weight * sign > 0]:
+                yield f"  Clues for {label}:"
+                yield from (f"    {clue.text[:MAX_CLUE_CHARS]}" for clue in clues)

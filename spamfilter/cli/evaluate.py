@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("index", type=click.Path(path_type=Path))
 @click.option(
-    "--scores", type=click.File("w", "utf-8", lazy=False), metavar="OUT", help="Write each score."
+    "--scores", type=click.File("w", "utf-8", lazy=True), metavar="OUT", help="Write each score."
 )
 @click.option("--untaught", is_flag=True, help="Teach nothing, as on the first day.")
 def evaluate(index: Path, scores: TextIO | None, untaught: bool) -> None:
@@ -32,6 +32,8 @@ def evaluate(index: Path, scores: TextIO | None, untaught: bool) -> None:
     from spamfilter.evaluation.index import read_index
 
     config, listed = settings(), read_index(index)
+    if scores:
+        scores.flush()  # opens it, so that a wrong path shows before the long work
     mail = progress(_messages(listed), "Evaluating", len(listed))
     results = list(run.evaluate(config, mail, teach=not untaught))
     if not results:

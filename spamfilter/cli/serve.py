@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamfilter.cli.common import config_file, counted, say, settings
+from spamfilter.cli.common import config_file, counted, say, settings, warn
 from spamfilter.errors import UserError
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ def check_config() -> None:
         f"{counted(len(spam_filter.rules.rules), 'rule')}; "
         f"listens on {proxy.listen}, next hop {proxy.next_hop}, {proxy.mode}."
     )
+    if (tag := spam_filter.config.thresholds.tag) is not None and tag <= 0:
+        warn(f"Warning: with thresholds.tag at {tag:g}, mail that hits nothing is tagged.")
 
 
 def _with_addresses(config: Config, listen: str | None, next_hop: str | None) -> Config:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from spamfilter.config import Config
-from spamfilter.daemon.shared import Lock, Notice, shared_zeros
+from spamfilter.daemon.shared import Lock, SharedValue, shared_zeros
 from spamfilter.features.groups import extract
 from spamfilter.learners.model import Summary, untaught_model
 from spamfilter.mail.parse import parse
@@ -22,8 +22,8 @@ class LiveFilter:
         self._store = Store(config.database)
         self._stored = StoredModel(untaught_model(config.learner, shared_zeros))
         self._model_lock = Lock()
-        self._summaries: Notice[Summary] = Notice()
-        self._entries: Notice[list[Entry]] = Notice()
+        self._summaries: SharedValue[Summary] = SharedValue()
+        self._entries: SharedValue[list[Entry]] = SharedValue()
         self._lists_revision: int | None = None
         self.follow()
 

@@ -35,7 +35,7 @@ class Lock:
             fcntl.lockf(self._file, fcntl.LOCK_UN)
 
 
-class Notice(Generic[T]):
+class SharedValue(Generic[T]):
     """A small value. Looking whether it has changed costs a reader next to nothing."""
 
     def __init__(self) -> None:

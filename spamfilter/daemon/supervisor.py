@@ -13,7 +13,7 @@ from spamfilter.daemon.listener import listen
 from spamfilter.daemon.live import LiveFilter
 from spamfilter.daemon.worker import Worker
 from spamfilter.errors import UserError, printable
-from spamfilter.servers.smtp.maildir import Maildir
+from spamfilter.servers.smtp.proxy import open_hop
 
 POLL_SECONDS = 0.1
 # Keeps a worker that dies at once from being restarted in a tight loop.
@@ -61,12 +61,7 @@ class Supervisor:
 
     def _load(self) -> LiveFilter:
         live = LiveFilter(self._load_config())
-        hop = live.config.proxy.next_hop
-        if hop.protocol == "maildir" and hop.address.path:
-            try:
-                Maildir(hop.address.path).create()
-            except OSError as error:
-                raise UserError(f"next hop: {error.filename}: {error.strerror}") from error
+        open_hop(live.config.proxy, self._hostname).prepare()
         return live
 
     def _reload(self) -> None:
@@ -78,9 +73,11 @@ class Supervisor:
             if live.config.proxy.listen != self._live.config.proxy.listen:
                 old, self._listener = self._listener, listen(live.config.proxy.listen)
                 old.close()
-        except UserError as error:
-            log.error("not reloaded, the old settings stay: %s", printable(str(error)))
-            systemd.notify(f"READY=1\nSTATUS=Not reloaded: {printable(str(error))}")
+        except Exception as error:  # whatever it is, mail must go on
+            cause = printable(str(error))
+            is_ours = not isinstance(error, UserError)
+            log.error("not reloaded, the old settings stay: %s", cause, exc_info=is_ours)
+            systemd.notify(f"READY=1\nSTATUS=Not reloaded: {cause}")
             return
         self._live = live
         self._retire_workers()
@@ -100,7 +97,7 @@ class Supervisor:
     def _follow_database(self) -> None:
         try:
             self._live.follow()
-        except UserError as error:
+        except Exception as error:
             if str(error) != self._database_fault:
                 log.warning("filtering with what is in memory: %s", error)
             self._database_fault = str(error)

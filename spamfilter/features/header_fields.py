@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from spamfilter.mail.marks import is_incidental
+from spamfilter.mail.additions import is_incidental
 from spamfilter.mail.message import Mail
 from spamfilter.mail.text import decode_words, plain
 

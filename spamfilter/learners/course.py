@@ -57,12 +57,21 @@ class Course:
 
         if label.sign * score < MARGIN:
             self._count(number)
-        self._insist(number, is_misjudged)
+        self._count_while(number, is_misjudged)
         if is_correction:
             self._review(label, seed=number)
         if is_correction or self.standings[number].weight:
             self._review(label.other, seed=number)
-            self._insist(number, is_misjudged)  # the review may have turned it back
+            self._count_while(number, is_misjudged)  # the review may have turned it back
+
+    def insist(self, number: int, is_misjudged: Callable[[], bool]) -> bool:
+        """Count a known lesson again. Returns whether it could be."""
+        if self.standings[number].weight >= MAX_WEIGHT:
+            return False
+        self._count_while(number, is_misjudged)
+        self._review(self.standings[number].label.other, seed=number)
+        self._count_while(number, is_misjudged)
+        return True
 
     def forget(self, number: int) -> None:
         was_counted = self.standings[number].weight > 0
@@ -71,7 +80,7 @@ class Course:
             for label in Label:
                 self._review(label, seed=number)
 
-    def _insist(self, number: int, is_misjudged: Callable[[], bool]) -> None:
+    def _count_while(self, number: int, is_misjudged: Callable[[], bool]) -> None:
         while self.standings[number].weight < MAX_WEIGHT and is_misjudged():
             self._count(number)
 

@@ -1,5 +1,6 @@
 """A learner together with what it has been taught, which turns its score into points."""
 
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -15,6 +16,9 @@ from spamfilter.mail.message import Mail
 
 MIN_LESSONS = 20  # of each class
 MAX_CLUES = 12
+_CANDIDATE_CLUES = 60
+# Scraps of dates and punctuation weigh with the learner, but tell a reader nothing.
+_TELLING = re.compile(r"^(?!date:)(?:[\w-]+: |(?![\w-]+: )).*[^\W\d_]{3}")
 
 THRESHOLD_POINTS = 5.0
 # The curve stays within this many points of the threshold: below 15, where sites refuse mail.
@@ -73,10 +77,12 @@ class Model:
         clues = []
         for name, weights in self.learner.weights(features).items():
             if GROUPS[name].is_readable:
-                strongest = [n for n in np.argsort(-abs(weights))[:MAX_CLUES] if weights[n]]
+                strongest = [n for n in np.argsort(-abs(weights))[:_CANDIDATE_CLUES] if weights[n]]
                 wordings = GROUPS[name].wordings(mail, features[name][strongest])
                 found = zip(wordings, weights[strongest].tolist(), strict=True)
-                clues.append([Clue(text, name, weight) for text, weight in found])
+                clues.append(
+                    [Clue(text, name, weight) for text, weight in found if _TELLING.search(text)]
+                )
         # Each group has its turn, since a word of a long text weighs less than any header's.
         ranked = sorted((rank, clue) for group in clues for rank, clue in enumerate(group))
         chosen = (clue for _, clue in ranked[:MAX_CLUES])

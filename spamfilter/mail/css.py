@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 Colour = tuple[int, int, int]
+Declarations = dict[str, str]
 # For a picture, or a colour that is not worked out here: text on it or in it counts as visible.
 UNKNOWN: Colour = (-999, -999, -999)
 TRANSPARENT: Colour = (999, 999, 999)
@@ -13,6 +14,12 @@ _FAINTEST_LEGIBLE_OPACITY = 0.05
 _SMALLEST_LEGIBLE_CONTRAST = 12  # of 255, in the channel that differs most
 _OFF_SCREEN_PIXELS = -500
 _PIXELS_PER_UNIT = {"pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "mm": 3.8, "cm": 38, "in": 96}
+
+_PROPERTIES = frozenset(
+    "background background-color background-image color display font font-size height left "
+    "margin-left max-height max-width opacity overflow text-indent top visibility width".split()
+)
+_MAX_VALUE_CHARS = 80
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _BRACES = re.compile(r"([{}])")
@@ -48,10 +55,15 @@ INHERITED = Style()
 PAGE = Style(False, False, False, _NAMED["black"], _NAMED["white"])
 
 
-def read_declarations(css: str) -> Style:
+def read_declarations(css: str) -> Declarations:
+    """Only what bears on visibility, so that applying them costs little however long they are."""
     css = _COMMENT.sub("", css.lower()).replace("!important", "")
     split = (declaration.partition(":") for declaration in css.split(";"))
-    values = {name.strip(): value.strip() for name, _, value in split}
+    stripped = ((name.strip(), value.strip()) for name, _, value in split)
+    return {name: value[:_MAX_VALUE_CHARS] for name, value in stripped if name in _PROPERTIES}
+
+
+def style_of(values: Declarations) -> Style:
     size = _pixels(values.get("font-size") or values.get("font"))
     background = (
         values.get("background-image") or values.get("background-color") or values.get("background")
@@ -67,9 +79,9 @@ def read_declarations(css: str) -> Style:
     )
 
 
-def read_sheet(css: str) -> dict[str, str]:
+def read_sheet(css: str) -> dict[str, Declarations]:
     """Declarations by tag, `.class` or `#id`. What depends on the device or on context is left."""
-    sheet: dict[str, list[str]] = {}
+    sheet: dict[str, Declarations] = {}
     depth, selectors, before = 0, "", ""
     for piece in _BRACES.split(_COMMENT.sub("", css.lower())):
         if piece == "{":
@@ -77,13 +89,13 @@ def read_sheet(css: str) -> dict[str, str]:
             if depth == 1:
                 selectors = before.rpartition(";")[2]
         elif piece == "}":
-            if depth == 1:
+            if depth == 1 and (values := read_declarations(before)):
                 for selector in selectors.split(","):
                     if simple := _SIMPLE_SELECTOR.fullmatch(selector.strip()):
-                        sheet.setdefault(simple[1] or simple[2], []).append(before)
+                        sheet.setdefault(simple[1] or simple[2], {}).update(values)
             depth = max(depth - 1, 0)
         before = piece
-    return {selector: ";".join(blocks) for selector, blocks in sheet.items()}
+    return sheet
 
 
 def read_colour(value: str | None) -> Colour | None:

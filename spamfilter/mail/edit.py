@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from email.header import Header
 from heapq import merge
 
-from spamfilter.mail import marks
+from spamfilter.mail import additions
 from spamfilter.mail.message import Raw
 
 _BLOCK_BYTES = 256 * 1024
-_PREFIXES = "|".join(marks.VERDICT_PREFIXES).encode()
+_PREFIXES = "|".join(additions.VERDICT_PREFIXES).encode()
 _VERDICT_FIELDS = re.compile(rb"(?im)(?:^(?:%b).*+\n?(?:[ \t].*+\n?)*+)++" % _PREFIXES)
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
 
@@ -31,7 +31,7 @@ class Edit:
         if self.subject_tag:
             tag = _encoded(self.subject_tag)
             # Recorded, so that the copy is still recognised after the setting has changed.
-            fields.insert(-1, (marks.SUBJECT_TAG_FIELD, tag))
+            fields.insert(-1, (additions.SUBJECT_TAG_FIELD, tag))
             if not (subject := _SUBJECT.search(raw, 0, end)):
                 fields.append(("Subject", tag))
             elif raw[subject.end() : subject.end() + len(tag)] != tag.encode():

@@ -44,9 +44,10 @@ def read_html(source: str) -> Page:
 class _Reader:
     """A parser target, so that no tree is built."""
 
-    def __init__(self, sheet: dict[str, str]) -> None:
+    def __init__(self, sheet: dict[str, css.Declarations]) -> None:
         self.sheet = sheet
         self.sheet_came_late = False
+        self._checked = 0  # pieces of visible text that are known to lie above a sheet
         self._page = Page()
         self._visible: list[str] = []
         self._hidden: list[str] = []
@@ -112,11 +113,13 @@ class _Reader:
         )
         classes = (f".{name}" for name in get("class", "").lower().split())
         selectors = (tag, *classes, f"#{get('id', '').lower()}")
-        declarations = [self.sheet[selector] for selector in selectors if selector in self.sheet]
+        declarations: css.Declarations = {}
+        for selector in selectors:
+            declarations.update(self.sheet.get(selector, ()))
         if inline := get("style"):
-            declarations.append(inline)
+            declarations |= css.read_declarations(inline)
         if declarations:
-            own = own.overlaid(css.read_declarations(";".join(declarations)))
+            own = own.overlaid(css.style_of(declarations))
         style = parent if parent.removed else parent.overlaid(own)
         return style, self._hidden if style.hides_text() else self._visible
 
@@ -143,11 +146,12 @@ class _Reader:
             self._page.urls.append((href, _rendered(self._visible[start:]), False))
             self._anchor = None
 
-    def _add_sheet(self, sheet: dict[str, str]) -> None:
+    def _add_sheet(self, sheet: dict[str, css.Declarations]) -> None:
         if sheet:
             self.sheet.update(sheet)
             self._computed.clear()
-            self.sheet_came_late |= any(text.strip(" \t\r\n\0") for text in self._visible)
+            unchecked, self._checked = self._visible[self._checked :], len(self._visible)
+            self.sheet_came_late |= any(text.strip(" \t\r\n\0") for text in unchecked)
 
 
 # NUL is taken out of the source, so it can stand for the line breaks that a browser keeps.

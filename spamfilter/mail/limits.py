@@ -11,6 +11,7 @@ MAX_MIME_PARTS = 1_000
 MAX_PART_TEXT_BYTES = 2_000_000
 MAX_TEXT_BYTES = 4_000_000
 MAX_LINKS = 2_000
+MAX_BASE_URL_CHARS = 2_000  # it is repeated in every relative link
 
 
 class Limit(Enum):

@@ -90,8 +90,8 @@ class Mail:
 def _split_addresses(value: str) -> list[tuple[str, str]]:
     # Mail clients take a sole closing <address> as the address, whatever stands before it.
     name, bracket, rest = value.rpartition("<")
-    if bracket and rest.endswith(">") and "<" not in name:
+    if bracket and rest.endswith(">") and "<" not in name and "(" not in rest:
         return [(name.strip().strip('"'), rest[:-1].strip())]
     if value.count("(") + value.count(":") > MAX_ADDRESS_NESTING:
-        return [("", rest.partition(">")[0])]
+        return [("", rest.partition(">")[0].partition("(")[0].strip())]
     return getaddresses([value])

@@ -26,6 +26,8 @@ _PARAMETER = re.compile(
     r"""[;\s]([\w-]++)(?:\*(\d{1,4}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))"""
 )
 _FIRST_DELIMITER = re.compile(rb"\n--([!-~]{1,200})[ \t]*\r\n(?i:content-)")
+_ENCODING = re.compile(r"base64|quoted-printable")
+_PAGE_NAMES = (".htm", ".html", ".shtml", ".xhtml", ".svg")
 _DELIMITER_END = re.compile(rb"(--)?[ \t]*(?:\r\n|\Z)")
 
 
@@ -44,7 +46,12 @@ class Part:
 
     @property
     def is_text(self) -> bool:
-        return self.content_type.startswith("text/")
+        return self.content_type.startswith("text/") or self.is_html
+
+    @property
+    def is_html(self) -> bool:
+        """An attachment opens in a browser by its name, whatever its type says."""
+        return self.content_type == "text/html" or self.name.lower().endswith(_PAGE_NAMES)
 
     def content(self, raw: Raw, max_bytes: int) -> bytes:
         data = raw[self.start : min(self.end, self.start + max_bytes)]
@@ -93,19 +100,24 @@ class Structure:
         fields = [(name.rstrip().lower(), value.strip()) for name, _, value in split]
         return fields, min(stop + 2, end) if self._raw[stop : stop + 2] == b"\r\n" else stop
 
-    def _parts(self, fields: Fields, start: int, end: int, depth: int) -> list[Part]:
+    def _parts(
+        self, fields: Fields, start: int, end: int, depth: int, default: str = "text/plain"
+    ) -> list[Part]:
         declared = first(fields, "content-type")
         media_type = _MEDIA_TYPE.match(declared)
-        content_type = media_type[1].lower() if media_type else "text/plain"
+        content_type = media_type[1].lower() if media_type else default
         parameters = _parameters(declared)
         self.content_types.append(content_type)
+        encoding = _ENCODING.search(first(fields, "content-transfer-encoding").lower())
 
         is_multipart = content_type.startswith("multipart/")
-        if is_multipart or content_type == "message/rfc822":
+        if content_type == "message/rfc822" and encoding:
+            content_type = "text/plain"  # forbidden, but done: it is read as its source
+        elif is_multipart or content_type == "message/rfc822":
             if depth < limits.MAX_MIME_DEPTH:
                 boundary = parameters.get("boundary", "")
                 extents = self._split(boundary, start, end) if is_multipart else [(start, end)]
-                if children := self._children(extents, depth + 1):
+                if children := self._children(extents, depth + 1, content_type):
                     if content_type == "multipart/alternative":
                         children = _choose_alternative(children)
                     return [part for child in children for part in child]
@@ -118,21 +130,25 @@ class Structure:
         part = Part(
             content_type=content_type,
             charset=parameters.get("charset", "").strip("'"),
-            encoding=first(fields, "content-transfer-encoding").lower().strip('"; '),
+            encoding=encoding[0] if encoding else "",
             name=decode_words(name),
-            attached=disposition.lower().startswith("attachment"),
+            attached=disposition.lower().startswith("attachment")
+            or (bool(name) and not content_type.startswith(("text/", "image/"))),
             start=start,
             end=end,
         )
         return [part]
 
-    def _children(self, extents: list[tuple[int, int]], depth: int) -> list[list[Part]]:
+    def _children(
+        self, extents: list[tuple[int, int]], depth: int, parent: str
+    ) -> list[list[Part]]:
+        default = "message/rfc822" if parent == "multipart/digest" else "text/plain"
         children = []
         for start, end in extents:
             if len(self.content_types) >= limits.MAX_MIME_PARTS:
                 self.exceeded.add(Limit.MIME)
                 break
-            children.append(self._parts(*self._header(start, end), end, depth))
+            children.append(self._parts(*self._header(start, end), end, depth, default))
         return children
 
     def _split(self, boundary: str, start: int, end: int) -> list[tuple[int, int]]:

@@ -2,7 +2,7 @@
 
 import re
 
-from spamfilter.mail import limits, marks
+from spamfilter.mail import additions, limits
 from spamfilter.mail.html import read_html
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.message import Attachment, Link, Mail, Raw
@@ -34,12 +34,12 @@ def parse_header(raw: Raw, *, delivered: bool = False) -> Mail:
 
 
 def _from_header(structure: Structure, delivered: bool) -> Mail:
-    fields = marks.as_scanned(structure.fields) if delivered else structure.fields
-    own_tag = marks.own_subject_tag(structure.fields) if delivered else ""
+    fields = additions.as_scanned(structure.fields) if delivered else structure.fields
+    own_tag = additions.own_subject_tag(structure.fields) if delivered else ""
     return Mail(
-        fields=marks.without_marks(fields),
+        fields=additions.without_additions(fields),
         received=[value for name, value in fields if name == "received"],
-        subject=marks.untagged(decode_words(first(fields, "subject")), own_tag),
+        subject=additions.untagged(decode_words(first(fields, "subject")), own_tag),
     )
 
 
@@ -74,7 +74,7 @@ class _BodyReader:
             self._mail.exceeded.add(Limit.TEXT)
         self._bytes_left -= min(part.end - part.start, allowed)
         content = part.content(self._raw, allowed)
-        if part.content_type == "text/html":
+        if part.is_html:
             text = self._html_text(content, part.charset)
         else:
             text = decode_text(content, part.charset).replace("\r\n", "\n")
@@ -94,7 +94,9 @@ class _BodyReader:
             self._hidden.append(page.hidden_text)
         base = resolve(page.base) if page.base else None
         for url, text, embedded in page.urls:
-            self._add_link(url, text, embedded, base.target if base else "")
+            self._add_link(
+                url, text, embedded, base.target[: limits.MAX_BASE_URL_CHARS] if base else ""
+            )
         return page.text
 
     def _add_link(self, url: str, text: str = "", embedded: bool = False, base: str = "") -> None:

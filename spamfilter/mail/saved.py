@@ -4,7 +4,7 @@ import hashlib
 import re
 from functools import cached_property
 
-from spamfilter.mail import limits, marks
+from spamfilter.mail import additions, limits
 from spamfilter.mail.mime import Structure, first
 from spamfilter.mail.parse import parse
 from spamfilter.mail.sources import Found, Unreadable
@@ -15,7 +15,7 @@ _ESCAPED_FROM = re.compile(rb"\n>+From ")
 
 class SavedMessage:
     def __init__(self, data: bytes) -> None:
-        self.raw = bytes(marks.unwrapped(with_crlf(data)))
+        self.raw = bytes(additions.unwrapped(with_crlf(data)))
         self.mail = parse(self.raw, delivered=True)
 
     @cached_property

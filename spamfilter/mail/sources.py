@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from spamfilter.errors import UserError
+from spamfilter.mail.limits import MAX_HEADER_BYTES
 from spamfilter.mail.mbox import is_mbox, split_mbox
 from spamfilter.mail.message import Raw
 
@@ -18,6 +19,7 @@ STANDARD_INPUT = "-"
 _LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*\r?\n)*")
 _FIELD = re.compile(rb"(?:^|\r)[A-Za-z][!-9;-~]*[ \t]*:", re.MULTILINE)
 _FIELD_WITHIN_BYTES = 1_000
+_MAIL_FIELD = re.compile(rb"(?im)(?:^|\r)(?:from|subject|received|date|message-id)[ \t]*:")
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,15 @@ class Source:
             except OSError as error:
                 yield Unreadable(str(file), error.strerror or str(error))
             else:
-                yield from _messages_in(str(file), data)
+                yield from _messages_in(str(file), data, needs_header=self.is_folder)
 
 
 def _files_in(folder: Path) -> list[Path]:
     """Of a Maildir, `cur` and `new`: its subfolders, such as Junk, hold other kinds of mail."""
-    maildir = [folder / name for name in ("cur", "new") if (folder / name).is_dir()]
+    maildir = [folder / "cur", folder / "new"]
+    places = maildir if all(place.is_dir() for place in maildir) else [folder]
     files = []
-    for entry in sorted(entry for place in maildir or [folder] for entry in place.iterdir()):
+    for entry in sorted(entry for place in places for entry in place.iterdir()):
         if entry.name.startswith("."):
             continue
         if not entry.is_dir():
@@ -96,19 +99,22 @@ def _lead_in_bytes(data: Raw) -> int:
     return lead_in.end() if lead_in else 0
 
 
-def _messages_in(name: str, data: Raw) -> Iterator[Found | Unreadable]:
+def _messages_in(name: str, data: Raw, needs_header: bool = False) -> Iterator[Found | Unreadable]:
+    """Bare text is a message if someone names it, but in a folder it is just another file."""
     start = _lead_in_bytes(data)
     if not is_mbox(data, start):
-        yield _checked(name, data[start:])
+        yield _checked(name, data[start:], needs_header)
         return
     for number, message in enumerate(split_mbox(data, start), 1):
-        yield _checked(name if number == 1 else f"{name}#{number}", message)
+        yield _checked(name if number == 1 else f"{name}#{number}", message, needs_header)
 
 
-def _checked(name: str, data: bytes) -> Found | Unreadable:
+def _checked(name: str, data: bytes, needs_header: bool) -> Found | Unreadable:
     if not data.strip():
         return Unreadable(name, "empty")
     opening = data[:_FIELD_WITHIN_BYTES]
     if b"\0" in opening and not _FIELD.match(opening):
         return Unreadable(name, "not a mail message (binary, compressed or UTF-16)")
+    if needs_header and not _MAIL_FIELD.search(data, 0, MAX_HEADER_BYTES):
+        return Unreadable(name, "not a mail message (it has no header)")
     return Found(name, data)

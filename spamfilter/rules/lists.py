@@ -50,17 +50,18 @@ class Senders:
 def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
     """Raises `ValueError` with the cause."""
     text = text.strip().strip("<>").lower()
+    user = user.strip().strip("<>").lower()
+    if user and "@" not in user and "." not in user:
+        raise ValueError(f"{user!r} is not a recipient: give the whole address, or a domain")
+    if kind is Kind.BLOCK_URL and ("/" in text or "@" in text):
+        raise ValueError(f"{text!r} is not a domain: give only the host of the links to block")
     if kind is not Kind.BLOCK_URL and _LIKE_NETWORK.fullmatch(text):
         value = str(Network.from_text(text).range)
     elif kind is Kind.BLOCK_URL and re.fullmatch(r"\d+\.\d+\.\d+\.\d+", text):
         value = text
     else:
         value = _address_or_domain(text)
-    if kind is Kind.BLOCK_URL and "@" in value:
-        raise ValueError(f"{text!r} is an address, and links have only a domain")
-    return Entry(
-        kind, _address_or_domain(user.strip().strip("<>").lower()) if user else SITE, value
-    )
+    return Entry(kind, _address_or_domain(user) if user else SITE, value)
 
 
 def read_list_files(files: ListFiles) -> list[Entry]:

@@ -22,7 +22,7 @@ def load_rules(settings: RuleSettings) -> RuleSet:
     for name, points in settings.points.items():
         rule = own.get(name.upper()) or shipped.get(name.upper())
         if rule is None:
-            raise UserError(f"rules.points: there is no rule named {name}")
+            raise UserError(f"{settings.place}: rules.points: there is no rule named {name}")
         own[name.upper()] = replace(rule, points=points)
     switched_off = {name.upper() for name, points in settings.points.items() if not points}
     return RuleSet(

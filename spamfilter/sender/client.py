@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from spamfilter.addresses import IPAddress, Network, ip_address
 
+_THIS_HOST = (ip_address("127.0.0.1"), ip_address("::1"))
 _MAX_RECEIVED_CHARS = 1_000
 _LITERAL = r"\[((?:IPv6:)?[\da-f:.]+)\]"
 # The client chooses its HELO name, which may look like an address, so each form is matched whole.
@@ -20,7 +21,7 @@ _INTERNAL = re.compile(r"(?!from )|from \S+ by \S+ with LMTP", re.IGNORECASE)
 
 
 def is_trusted(address: IPAddress, trusted: Iterable[Network]) -> bool:
-    return any(address in network for network in trusted)
+    return address in _THIS_HOST or any(address in network for network in trusted)
 
 
 def find_client(

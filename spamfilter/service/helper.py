@@ -1,9 +1,11 @@
-"""Scans large mail in a process of its own, which can be killed, while small mail flows on."""
+"""Scans large or slow mail in a process that can be killed, while other mail flows on."""
 
 import asyncio
 import logging
 import multiprocessing
+import signal
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from spamfilter.addresses import IPAddress
@@ -11,8 +13,9 @@ from spamfilter.mail.message import Raw
 from spamfilter.scan import Evidence
 from spamfilter.service.filter import Filter
 
-# Up to here, even the slowest message holds a worker for only a fraction of a second.
+# A helper costs a few milliseconds to start, so ordinary mail is scanned in the worker.
 MAX_INLINE_BYTES = 256 * 1024
+MAX_INLINE_CPU_SECONDS = 0.25
 MAX_SCAN_SECONDS = 20.0
 MAX_WAIT_SECONDS = 30.0
 
@@ -23,15 +26,22 @@ class Busy(Exception):
     """The message waited too long for its turn."""
 
 
+class _Overdue(BaseException):
+    """Not an `Exception`, which a scan would take for a fault of its own."""
+
+
 class Scanner:
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
+        self._is_scanning = False
+        signal.signal(signal.SIGPROF, self._interrupt)
 
     async def scan(
         self, spam_filter: Filter, raw: Raw, sender: str, peer: IPAddress | None
     ) -> Evidence:
         if len(raw) <= MAX_INLINE_BYTES:
-            return spam_filter.scan_arriving(raw, sender, peer)
+            with suppress(_Overdue):
+                return self._inline(lambda: spam_filter.scan_arriving(raw, sender, peer))
         try:
             await asyncio.wait_for(self._turn.acquire(), MAX_WAIT_SECONDS)
         except TimeoutError:
@@ -43,6 +53,20 @@ class Scanner:
             return spam_filter.scan_partly(raw, sender, peer)
         finally:
             self._turn.release()
+
+    def _inline(self, work: Callable[[], Evidence]) -> Evidence:
+        self._is_scanning = True
+        signal.setitimer(signal.ITIMER_PROF, MAX_INLINE_CPU_SECONDS)
+        try:
+            return work()
+        finally:
+            self._is_scanning = False
+            signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def _interrupt(self, _number: int, _frame: object) -> None:
+        if self._is_scanning:
+            self._is_scanning = False
+            raise _Overdue
 
 
 async def _in_helper(work: Callable[[], Evidence]) -> Evidence:

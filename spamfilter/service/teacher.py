@@ -1,9 +1,10 @@
 """Teaching and forgetting."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
 from typing import TypeVar
@@ -13,7 +14,6 @@ from sqlalchemy import Connection
 from spamfilter.features.groups import Features, extract
 from spamfilter.learners.course import Course
 from spamfilter.learners.model import THRESHOLD_POINTS
-from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.mail.sources import Source
 from spamfilter.service.filter import Filter
@@ -112,19 +112,23 @@ class Teacher:
             number, given = lessons.add_message(connection, prepared.material), {}
             self._remember(number, prepared.material.features)
         before = lessons.site_label(given.values())
-        if earlier := given.get(lesson.user):
-            if not _replaces(lesson, earlier):
-                return Outcome.UNCHANGED
-            lessons.remove_lesson(connection, number, lesson.user)
-        given[lesson.user] = lessons.add_lesson(connection, number, lesson)
-        self._is_changed = True
-        if lessons.site_label(given.values()) == before:
-            return Outcome.UNCHANGED
-        # A known message keeps the features that it was first taught with.
-        kept = replace(prepared.material, features=self._features_of(number))
-        taught = replace(prepared, material=kept)
-        self._course.teach(number, lesson.label, lambda: self._is_misjudged(taught))
-        return Outcome.CORRECTED if before else Outcome.NEW
+        earlier = given.get(lesson.user)
+        if not earlier or _replaces(lesson, earlier):
+            if earlier:
+                lessons.remove_lesson(connection, number, lesson.user)
+            given[lesson.user] = lessons.add_lesson(connection, number, lesson)
+            self._is_changed = True
+
+        def is_misjudged(margin: float = _CLEAR_POINTS) -> bool:
+            return lesson.origin is Origin.PERSON and self._lead(number, prepared) < margin
+
+        if lessons.site_label(given.values()) != before:
+            self._course.teach(number, lesson.label, is_misjudged)
+            return Outcome.CORRECTED if before else Outcome.NEW
+        if is_misjudged(margin=0) and self._course.insist(number, is_misjudged):
+            self._is_changed = True
+            return Outcome.CORRECTED
+        return Outcome.UNCHANGED
 
     def _forget(self, identity: bytes) -> Outcome:
         number = lessons.find_message(self._connection, identity)
@@ -135,15 +139,14 @@ class Teacher:
         self._is_changed = True
         return Outcome.FORGOTTEN
 
-    def _is_misjudged(self, prepared: Prepared) -> bool:
-        if prepared.lesson.origin is not Origin.PERSON:
-            return False
-        opinion = self._filter.model.opinion(prepared.material.features)
+    def _lead(self, number: int, prepared: Prepared) -> float:
+        """By how many points the verdict agrees with a lesson."""
+        opinion = self._filter.model.opinion(self._features_of(number))
         if opinion.score is None:
-            return False
+            return math.inf  # counting it again could turn nothing
         tag = self._filter.config.thresholds.tag
         excess = opinion.points + prepared.rule_points - (THRESHOLD_POINTS if tag is None else tag)
-        return (excess if prepared.lesson.label is Label.SPAM else -excess) < _CLEAR_POINTS
+        return excess * prepared.lesson.label.sign
 
     def _features_of(self, number: int) -> Features:
         if number not in self._cache:
@@ -175,4 +178,5 @@ def _replaces(lesson: Lesson, earlier: Lesson) -> bool:
     is_automatic = lesson.origin is Origin.AUTOMATIC
     if is_automatic != (earlier.origin is Origin.AUTOMATIC):
         return not is_automatic
-    return lesson.label is not earlier.label
+    is_confirmed = lesson.origin is Origin.PERSON and earlier.origin is Origin.IMPORT
+    return is_confirmed or lesson.label is not earlier.label

@@ -35,6 +35,7 @@ class Store:
             if self.file and create:
                 _create_file(self.file)
             elif self.file and not self.file.exists():
+                self.file.parent.parent.stat()  # or it could never be created
                 address = address.set(database=":memory:")
             self._engine = create_engine(address)
         except (ArgumentError, ImportError, ValueError) as error:

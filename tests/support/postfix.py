@@ -74,6 +74,7 @@ class Postfix:
             "smtpd_authorized_xclient_hosts": "127.0.0.1",
             "smtpd_milters": f"inet:127.0.0.1:{milter_port}",
             "notify_classes": "",
+            "message_size_limit": "100000",
             "in_flow_delay": "0",
         }
         return "".join(f"{name} = {value}\n" for name, value in settings.items())

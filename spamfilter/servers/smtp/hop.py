@@ -26,6 +26,9 @@ class Delivery(Protocol):
 
 
 class Hop(Protocol):
+    def prepare(self) -> None:
+        """At start. Raises `UserError` if no mail could ever be delivered."""
+
     async def extensions(self) -> Collection[str]: ...
 
     async def begin(self, envelope: Envelope) -> Delivery:

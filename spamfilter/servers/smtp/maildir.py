@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain
 from pathlib import Path
 
+from spamfilter.errors import UserError
 from spamfilter.servers.smtp.envelope import Envelope, Party
 from spamfilter.servers.smtp.hop import RELAYED_EXTENSIONS
 from spamfilter.servers.smtp.reply import NO_ROOM, OK, Refusal, Reply
@@ -17,7 +18,13 @@ class Maildir:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def create(self) -> None:
+    def prepare(self) -> None:
+        try:
+            self._create()
+        except OSError as error:
+            raise UserError(f"next hop: {error.filename}: {error.strerror}") from error
+
+    def _create(self) -> None:
         for name in ("", "cur", "new", "tmp"):
             (self._folder / name).mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -31,7 +38,7 @@ class Maildir:
         """Returns the file's name, once it is safely on disk."""
         name = f"{time.time():.6f}.{secrets.token_hex(8)}.spamfilter"
         unfinished = self._folder / "tmp" / name
-        self.create()
+        self._create()
         try:
             with unfinished.open("xb") as file:
                 file.writelines(blocks)

@@ -23,6 +23,9 @@ class Relay:
         self._timeout = timeout
         self._idle: dict[Client, asyncio.TimerHandle] = {}
 
+    def prepare(self) -> None:
+        """A server may well start after us."""
+
     async def extensions(self) -> Collection[str]:
         """Connects early, to ask. A next hop that is down is found out again at MAIL."""
         if not self._idle:
@@ -86,7 +89,12 @@ class RelayedDelivery:
         replies = await self._client.exchange(outgoing(blocks), count)
         if failures := [reply for reply in replies if not reply.is_success]:
             # Trying again may make a duplicate, which is better than a loss.
-            raise self._refusal(min(failures))
+            refusal = self._refusal(min(failures))
+            if len(failures) < len(replies):
+                answered = zip(self._recipients, replies, strict=True)
+                served = [party.address for party, answer in answered if answer.is_success]
+                refusal.cause = f"delivered only to {', '.join(served)}"
+            raise refusal
         self._is_open = False
         self._relay.release(self._client)
         return replies[-1]

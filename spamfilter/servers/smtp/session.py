@@ -12,6 +12,7 @@ from spamfilter.addresses import IPAddress, ip_address
 from spamfilter.errors import printable
 from spamfilter.sender.client import is_trusted
 from spamfilter.servers.smtp import reply as replies
+from spamfilter.servers.smtp.admission import Admission
 from spamfilter.servers.smtp.data import Incoming
 from spamfilter.servers.smtp.envelope import (
     XFORWARD_NAMES,
@@ -22,7 +23,7 @@ from spamfilter.servers.smtp.envelope import (
 )
 from spamfilter.servers.smtp.hop import RELAYED_EXTENSIONS, Delivery
 from spamfilter.servers.smtp.proxy import Proxy
-from spamfilter.servers.smtp.reply import Refusal, Reply
+from spamfilter.servers.smtp.reply import NextHopRefusal, Refusal, Reply
 
 MAX_CONNECTIONS = 2_000  # for each worker
 MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
@@ -76,6 +77,10 @@ class Session(SMTP):
     def is_in_transaction(self) -> bool:
         return self._envelope is not None
 
+    @property
+    def _admission(self) -> Admission:
+        return Admission(self._proxy.config, self._forwarded)
+
     def hang_up(self, reply: Reply) -> None:
         if self.transport and not self.transport.is_closing():
             self._writer.write(reply.encode() + b"\r\n")
@@ -96,7 +101,7 @@ class Session(SMTP):
         lines = [
             self.hostname,
             "PIPELINING",
-            f"SIZE {self._proxy.size_limit(self._forwarded) or ''}".strip(),
+            f"SIZE {self._admission.size_limit or ''}".strip(),
             *(name for name in RELAYED_EXTENSIONS if name in relayed),
             "ENHANCEDSTATUSCODES",
             f"XFORWARD {' '.join(XFORWARD_NAMES)}",
@@ -118,12 +123,7 @@ class Session(SMTP):
             self.hang_up(replies.SHUTTING_DOWN)
             return
         envelope = Envelope(parse_party("FROM", arg), self._forwarded, self._peer)
-        size, limit = (
-            envelope.sender.parameter("SIZE") or "",
-            self._proxy.size_limit(self._forwarded),
-        )
-        if limit and size.isdecimal() and int(size) > limit:
-            raise Refusal(replies.TOO_LARGE)
+        self._admission.check_declared_size(envelope.sender)
         self._envelope = envelope
         try:
             self._delivery = await self._proxy.hop.begin(envelope)
@@ -152,7 +152,7 @@ class Session(SMTP):
             raise Refusal(self._out_of_turn(replies.NO_RECIPIENTS))
         await self._answer(replies.SEND_DATA)
         try:
-            incoming = await self._receive(Incoming(self._proxy.size_limit(self._forwarded)))
+            incoming = await self._receive(Incoming(self._admission.size_limit))
             # From the dot on, the work is seen through even if the client goes away.
             self._delivery = None
             task = self.loop.create_task(self._proxy.finish(envelope, delivery, incoming))
@@ -171,7 +171,9 @@ class Session(SMTP):
         self._was_deferred |= not error.reply.is_permanent
         if error.cause:
             log.warning("%s", printable(error.cause))
-        return self._proxy.answer(error, self._forwarded).encode()
+        elif isinstance(error, NextHopRefusal):
+            log.info("the next hop answered %d %s", error.reply.code, printable(error.reply.text))
+        return self._admission.answer(error).encode()
 
     async def _handle_client(self) -> None:
         assert self.session is not None

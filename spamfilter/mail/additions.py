@@ -62,7 +62,7 @@ def as_scanned(fields: Fields) -> Fields:
     return fields
 
 
-def without_marks(fields: Fields) -> Fields:
+def without_additions(fields: Fields) -> Fields:
     """Drop verdicts, and the latest `Received` lines while they are hops within one machine."""
     kept = []
     past_local_hops = False

@@ -1,0 +1,56 @@
+"""Whether the proxy may refuse a message, and what it refuses before any scan."""
+
+import re
+from collections.abc import Collection
+from itertools import islice
+
+from spamfilter.config import Config, Mode
+from spamfilter.mail.edit import header_end
+from spamfilter.mail.limits import MAX_HEADER_BYTES
+from spamfilter.mail.message import Raw
+from spamfilter.servers.smtp import reply as replies
+from spamfilter.servers.smtp.data import Incoming
+from spamfilter.servers.smtp.envelope import Forwarded, Party
+from spamfilter.servers.smtp.reply import NextHopRefusal, Refusal, Reply
+
+MAX_HOPS = 100  # the least that RFC 5321 advises
+
+_RECEIVED = re.compile(rb"\n[Rr](?i:eceived):")
+
+
+class Admission:
+    def __init__(self, config: Config, forwarded: Forwarded) -> None:
+        # Once a message is queued, a refusal becomes a bounce to a sender who may be forged.
+        self.is_before_queue = config.proxy.mode is Mode.BEFORE_QUEUE and not forwarded.queue_id
+        self.may_refuse = self.is_before_queue and not config.observe
+        # Where we refuse nothing, the mail server's own limit has to do.
+        self.size_limit = config.proxy.max_message_size if self.may_refuse else None
+
+    def answer(self, refusal: Refusal) -> Reply:
+        if self.is_before_queue or isinstance(refusal, NextHopRefusal):
+            return refusal.reply
+        return refusal.reply.as_temporary()
+
+    def check_declared_size(self, sender: Party) -> None:
+        size = sender.parameter("SIZE") or ""
+        if self.size_limit and size.isdecimal() and int(size) > self.size_limit:
+            raise Refusal(replies.TOO_LARGE)
+
+    def content(self, incoming: Incoming, sender: Party, extensions: Collection[str]) -> Raw:
+        """The message, if a next hop with these extensions can be given it."""
+        if incoming.is_too_large:
+            raise Refusal(replies.TOO_LARGE)
+        if incoming.fault:
+            raise Refusal(replies.NO_ROOM, f"spool file: {incoming.fault}")
+        raw = incoming.content()
+        header = b"\n" + raw[: min(header_end(raw), MAX_HEADER_BYTES)]
+        if self.may_refuse and any(islice(_RECEIVED.finditer(header), MAX_HOPS, None)):
+            raise Refusal(replies.LOOP)
+        # Undeclared 8-bit mail is common, and mail servers pass it on as it is.
+        is_8bit = (sender.parameter("BODY") or "").upper() == "8BITMIME"
+        if is_8bit and not incoming.is_ascii and "8BITMIME" not in extensions:
+            raise Refusal(replies.NO_EIGHT_BIT)
+        is_utf8 = sender.parameter("SMTPUTF8") is not None
+        if is_utf8 and not header.isascii() and "SMTPUTF8" not in extensions:
+            raise Refusal(replies.NO_UTF8)
+        return raw
