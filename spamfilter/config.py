@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Self
 
 from spamfilter.addresses import Address, Network, NextHop
-from spamfilter.yamlfile import Place, WrongField, read_yaml, typed_path
+from spamfilter.yamlfile import Place, WrongField, number, read_yaml, typed_path
 
 SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
 # One worker filters hundreds of messages a second, so more would only take memory.
 MAX_AUTOMATIC_WORKERS = 4
 MAX_WORKERS = 128
+MIN_FALSE_POSITIVE_RATE = 0.0001
+MAX_FALSE_POSITIVE_RATE = 0.05
 MAX_SUBJECT_TAG_CHARS = 100
 MAX_CONTACT_CHARS = 200
 
@@ -29,6 +31,11 @@ class Mode(StrEnum):
 
 class LearnerName(StrEnum):
     BAYES = "bayes"
+    MULTINOMIAL = "multinomial"
+    BERNOULLI = "bernoulli"
+    PERCEPTRON = "perceptron"
+    LOGISTIC = "logistic"
+    BLEND = "blend"
 
 
 class Size(int):
@@ -40,6 +47,13 @@ class Size(int):
         if not found or not int(found[1]):
             raise ValueError(f"expected a size such as 500000 or 50M, not {text!r}")
         return cls(int(found[1]) * 1024 ** " kmg".index(found[2] or " "))
+
+
+class Share(float):
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        written, percent, _ = text.replace(",", ".").partition("%")
+        return cls(number(written) / (100 if percent else 1))
 
 
 class Workers(int):
@@ -81,6 +95,11 @@ class Thresholds:
         if self.reject is not None and self.tag is not None and self.reject < self.tag:
             raise WrongField("reject", f"must not be below the tag threshold, {self.tag:g}")
 
+    @property
+    def spam_from(self) -> float:
+        """The lowest score that is acted on, or would be by default."""
+        return next(it for it in (self.tag, self.reject, Thresholds.tag) if it is not None)
+
 
 @dataclass(frozen=True)
 class RuleSettings:
@@ -99,7 +118,14 @@ class ListFiles:
 
 @dataclass(frozen=True)
 class Learning:
+    false_positive_rate: Share = Share(0.001)
+    automatic: bool = False
     keep_text: bool = True
+
+    def __post_init__(self) -> None:
+        if not MIN_FALSE_POSITIVE_RATE <= self.false_positive_rate <= MAX_FALSE_POSITIVE_RATE:
+            limits = f"{MIN_FALSE_POSITIVE_RATE:.2%} and {MAX_FALSE_POSITIVE_RATE:.0%}"
+            raise WrongField("false_positive_rate", f"must lie between {limits}, as 0.1% does")
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from spamfilter.addresses import IPAddress
-from spamfilter.features.groups import extract
-from spamfilter.learners.model import Clue, Model, Opinion
+from spamfilter.features.groups import Observed, extract
+from spamfilter.learners.clues import Clue, strongest_clues
+from spamfilter.learners.model import Model, Opinion
 from spamfilter.mail.message import Mail
 from spamfilter.rules.lists import Senders
 from spamfilter.rules.rule import Hit
@@ -38,14 +39,17 @@ class Evidence:
 def scan(
     mail: Mail, facts: Facts, rules: RuleSet, model: Model, *, with_clues: bool = False
 ) -> Evidence:
-    features = extract(mail)
+    observed = Observed(mail, rules.match(mail))
+    features = extract(observed, model.groups)
     opinion = model.opinion(features)
-    clues = model.clues(mail, features) if with_clues and opinion.score is not None else ()
-    return Evidence(mail.subject, _senders(mail, facts), tuple(rules.match(mail)), opinion, clues)
+    has_clues = with_clues and opinion.score is not None
+    clues = strongest_clues(observed, features, model.weights(features)) if has_clues else ()
+    hits = tuple(rules.hits(observed.rules, model.rules_fired))
+    return Evidence(mail.subject, _senders(mail, facts), hits, opinion, clues)
 
 
 def scan_header(mail: Mail, facts: Facts, rules: RuleSet) -> Evidence:
-    hits = (*rules.match(mail), _PARTLY_SCANNED)
+    hits = (*rules.hits(rules.match(mail), {}), _PARTLY_SCANNED)
     return Evidence(mail.subject, _senders(mail, facts), hits, opinion=None)
 
 

@@ -1,13 +1,15 @@
 """Reads a YAML file into dataclasses, naming the file, line and key of whatever is wrong.
 
 A field's type says how its value is read. A class with a `from_text` method reads itself, and
-that method, like a `__post_init__`, raises `ValueError` with the cause.
+that method, like a `__post_init__`, raises `ValueError` with the cause. A `from_list`
+method takes a list of such values, and `SHORT_FORM` names the field that a bare value is for.
 """
 
 import dataclasses
 import difflib
 import math
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -23,8 +25,8 @@ from spamfilter.errors import UserError
 T = TypeVar("T")
 
 _NULL = "tag:yaml.org,2002:null"
+_ODD_SPACE = re.compile(rb"\t|\xc2\xa0")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_hints = cache(get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,15 @@ class WrongField(ValueError):
 
 def read_yaml(file: Path, kind: type[T]) -> T:
     try:
-        root = yaml.compose(file.read_bytes(), Loader=yaml.CSafeLoader)
+        data = file.read_bytes()
+        root = yaml.compose(data, Loader=yaml.CSafeLoader)
     except OSError as error:
         raise UserError(f"{file}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, (error.context, error.problem)))
+        if _ODD_SPACE.search(b"".join(data.splitlines()[max(line - 2, 0) : line])):
+            cause = "use ordinary spaces, not tabs or no-break spaces"
         raise UserError(f"{file}:{line}: not valid YAML: {cause}") from error
     except yaml.reader.ReaderError as error:
         raise UserError(f"{file}: not UTF-8 text, at byte {error.position}") from error
@@ -76,6 +81,12 @@ def number(text: str) -> float:
     if not math.isfinite(value):
         raise ValueError(f"expected a number, not {text!r}")
     return value
+
+
+@cache
+def _field_types(kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
 
 
 def _whole_number(text: str) -> int:
@@ -111,6 +122,10 @@ class _Reader:
                 name.value.strip(): self.read(get_args(kind)[1], value, f"{key}.{name.value}")
                 for name, value in self._entries(node, key).values()
             }
+        if hasattr(kind, "from_list") and _is_meant_as_list(node):
+            return kind.from_list([self.read(kind, item, key) for item in node.value])
+        if hasattr(kind, "SHORT_FORM") and isinstance(node, yaml.ScalarNode):
+            return kind(**{kind.SHORT_FORM: node.value})
         if dataclasses.is_dataclass(kind) and not hasattr(kind, "from_text"):
             return self._record(kind, node, key)
         if not isinstance(node, yaml.ScalarNode):
@@ -133,7 +148,7 @@ class _Reader:
         return (readers.get(kind) or kind.from_text)(text)
 
     def _record(self, kind: Any, node: yaml.Node, key: str) -> Any:
-        hints = dict(_hints(kind))
+        hints = dict(_field_types(kind))
         values: dict[str, Any] = {}
         if hints.pop("place", None):
             values["place"] = Place(self._file, node.start_mark.line + 1)
@@ -168,3 +183,10 @@ class _Reader:
     def _error(self, node: yaml.Node, key: str, cause: str) -> UserError:
         place = str(Place(self._file, node.start_mark.line + 1))
         return UserError(": ".join(filter(None, (place, key.lstrip("."), cause))))
+
+
+def _is_meant_as_list(node: yaml.Node) -> bool:
+    """Bare words in brackets are more likely a pattern that lacks its quotes."""
+    if not isinstance(node, yaml.SequenceNode):
+        return False
+    return not node.flow_style or all(getattr(item, "style", None) for item in node.value)

@@ -24,6 +24,7 @@ def scores(site, index, *words):
 
 
 def test_each_message_is_scored_before_it_is_taught_in_a_throw_away_store(site, index):
+    site.configure(rules={"shipped": False})
     rows = scores(site, index)
     assert [row[3] for row in rows[:2]] == ["spam 0.eml", "ham 0.eml"]
     assert {float(row[1]) for row in rows[:40]} == {0}

@@ -9,7 +9,7 @@ import pytest
 from spamfilter.config import load_config
 from spamfilter.service import filter as filter_module
 from spamfilter.service import helper
-from spamfilter.service.filter import load_filter
+from spamfilter.service.loading import load_filter
 from spamfilter.service.stamp import stamp
 from tests.support.mail import field, message
 

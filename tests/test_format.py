@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.features.groups import GROUPS
+from spamfilter.features.groups import GROUPS, Observed
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.store import models, tables
 from tests.support.mail import message, multipart, sample
@@ -23,9 +23,12 @@ MESSAGE = b"Received: from a (a.example [192.0.2.7]) by mx\r\nX-Odd: One two\r\n
 )
 DIGESTS = {
     "header/1": "2280022b2a081c4d",
+    "sender/1": "c256bd30b63a11eb",
     "text/1": "5757f4386d40fd37",
     "grams/1": "312efa90f553b469",
     "marks/1": "86864bcc0d7f7427",
+    "rules/1": "ee1beef0eea61277",
+    "words/1": "cf3740db5abe3c48",
 }
 
 
@@ -39,7 +42,7 @@ def make_store(site):
 
 
 def digest(group):
-    slots = group.slots(SavedMessage(MESSAGE).mail)
+    slots = group.slots(Observed(SavedMessage(MESSAGE).mail, rules=["A_RULE"]))
     return hashlib.sha256(slots.astype("<u4").tobytes()).hexdigest()[:16]
 
 

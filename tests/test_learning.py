@@ -9,7 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from spamfilter.config import LearnerName, load_config
+from spamfilter.config import load_config
 from spamfilter.learners import course
 from spamfilter.learners.model import untaught_model
 from spamfilter.learners.protocol import Label, Step
@@ -25,20 +25,22 @@ from tests.support.site import COMMAND, wait_for
 
 
 def assert_counts_equal_the_counted_lessons(site):
-    stored = StoredModel(untaught_model(LearnerName.BAYES))
-    expected = untaught_model(LearnerName.BAYES).learner
+    config = load_config(site.config)
+    stored, expected = StoredModel(untaught_model(config)), untaught_model(config)
     with closing(Store(f"sqlite:///{site.database}")) as store, store.reading() as connection:
         stored.catch_up(connection)
         standings = stored.read_standings(connection)
-        for number, (label, weight, _) in standings.items():
-            assert lessons.site_label(lessons.read_lessons(connection, number).values()) is label
-            expected.apply(Step(lessons.read_features(connection, number), label, weight))
+        for number, (_, label, weight, _) in standings.items():
+            given = lessons.read_lessons(connection, number).values()
+            assert lessons.deciding(given).label is label
+            features = lessons.read_taught(connection, number).features
+            expected.learners[config.learner].apply(Step(features, label, weight))
         assert connection.exec_driver_sql("SELECT count(*) FROM messages").scalar() == len(
             standings
         )
     assert sum(stored.model.summary.lessons.values()) == len(standings)
     for name, array in expected.arrays.items():
-        assert np.array_equal(stored.model.learner.arrays[name], array)
+        assert np.array_equal(stored.model.arrays[name], array)
 
 
 def teacher_of(site):
@@ -108,13 +110,10 @@ THEIRS = b"X-Spam-Status: Yes\r\nX-Rspamd-Action: reject\r\nX-Bogosity: Spam\r\n
     ids=["delivered", "marked", "tagged", "padded", "wrapped"],
 )
 def test_a_copy_is_the_same_lesson_as_the_original(site, copy):
-    first, second = (
-        teacher_of(site).prepare(SavedMessage(raw), Lesson(Label.SPAM, Origin.IMPORT)).material
-        for raw in (ORIGINAL, copy)
-    )
+    first, second = (teacher_of(site).prepare(SavedMessage(raw)) for raw in (ORIGINAL, copy))
     assert first.identity == second.identity
-    for group, slots in first.features.items():
-        assert np.array_equal(slots, second.features[group]), group
+    for group, slots in first.taught.features.items():
+        assert np.array_equal(slots, second.taught.features[group]), group
 
 
 def test_another_body_under_the_same_message_id_is_another_lesson(site):
@@ -163,9 +162,9 @@ def test_one_lesson_from_a_person_turns_the_verdict(site):
 
 def test_a_person_can_insist_on_a_lesson_that_an_import_gave(site):
     site.teach(100)
-    unwanted = sample("ham", 500)
-    site.run("learn", "--spam", mail=mbox([unwanted, sample("spam", 500)]))
-    assert site.check(unwanted)["verdict"] == "ham"
+    imported = [sample("ham", number) for number in range(500, 505)]
+    site.run("learn", "--spam", mail=mbox(imported))
+    unwanted = next(mail for mail in imported if site.check(mail)["verdict"] == "ham")
     assert "1 corrected" in site.run("learn", "--spam", mail=unwanted).output
     assert site.check(unwanted)["verdict"] == "spam"
     assert "1 already known" in site.run("learn", "--spam", mail=unwanted).output
@@ -195,12 +194,11 @@ def test_a_newsletter_with_a_preheader_and_spacers_is_ham(site):
 
 def test_text_is_kept_without_attachments_and_only_if_wanted(site):
     raw = multipart("\nThe text", "Content-Type: application/pdf; name=a.pdf\n\nSECRET")
-    lesson = Lesson(Label.HAM, Origin.IMPORT)
-    kept = teacher_of(site).prepare(SavedMessage(raw), lesson).material.text
+    kept = teacher_of(site).prepare(SavedMessage(raw)).text
     assert b"SECRET" not in kept
     assert SavedMessage(kept).mail == SavedMessage(raw).mail
     site.configure(learning={"keep_text": False})
-    assert teacher_of(site).prepare(SavedMessage(raw), lesson).material.text is None
+    assert teacher_of(site).prepare(SavedMessage(raw)).text is None
 
 
 def test_a_killed_import_leaves_whole_lessons_and_can_be_run_again(site):

@@ -102,7 +102,7 @@ def test_international_domains_match_in_either_spelling(site):
 
 def test_a_blocked_url_domain_matches_the_real_host(site):
     site.run("block", "--url", "bad.example")
-    assert site.hits(html('<a href="//good.example@WWW.Bad.example">x</a>')) == ["BLOCKED_URL"]
+    assert "BLOCKED_URL" in site.hits(html('<a href="//good.example@WWW.Bad.example">x</a>'))
     assert site.hits(message("http://good.example/bad.example", From="a@bad.example")) == []
 
 

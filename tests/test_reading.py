@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamfilter.features import hashing
-from spamfilter.features.groups import extract
+from spamfilter.features.groups import Observed, extract
 from spamfilter.mail import limits
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.parse import parse
@@ -75,7 +75,7 @@ def test_the_charset_does_not_change_the_words(site):
     versions = [written_in(charset) for charset in ("ISO-2022-JP", "UTF-8", "Shift_JIS")]
     assert [site.hits(raw) for raw in versions] == [["JAPANESE"]] * 3
     assert {parse(raw).subject for raw in versions} == {subject}
-    assert len({extract(parse(raw))["text"].tobytes() for raw in versions}) == 1
+    assert len({extract(Observed(parse(raw)))["text"].tobytes() for raw in versions}) == 1
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_links_in_text_and_under_a_base_are_found():
 )
 def test_attachments_have_names_and_types(fields):
     mail = parse(multipart("\nSee this", f"{fields}\n\n%PDF"))
-    assert (mail.text, mail.attachments) == ("See this", [("März 1.pdf", "application/pdf")])
+    assert (mail.text, mail.attachments) == ("See this", [("März 1.pdf", "application/pdf", ())])
 
 
 def test_an_attached_page_is_read_whatever_its_type():
@@ -253,7 +253,7 @@ MIME_PIECES = st.sampled_from(
 def test_any_bytes_can_be_read(pieces):
     mail = parse(with_crlf(b"".join(pieces)))
     assert all("@" in author.address for author in mail.authors)
-    assert all((slots < hashing.SLOTS).all() for slots in extract(mail).values())
+    assert all((slots < hashing.SLOTS).all() for slots in extract(Observed(mail)).values())
 
 
 @given(st.text("ab1é語_$€'.@-!, \n"))

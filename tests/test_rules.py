@@ -1,12 +1,31 @@
 """Rule files and matching."""
 
+import base64
+import io
+import json
+import re
+import zipfile
+
 import pytest
 
 from spamfilter.mail.parse import parse
+from spamfilter.rules.measures import MEASURES
 from spamfilter.rules.patterns import Pattern
 from spamfilter.rules.rule import Rule
 from spamfilter.rules.ruleset import RuleSet
-from tests.support.mail import GTUBE, html, message, multipart
+from tests.support.mail import GTUBE, html, mbox, message, multipart
+from tests.support.site import ROOT
+
+READER = "user@example.test"
+MANUAL = (ROOT / "docs/rules.md").read_text()
+
+
+def zipped(name):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr(name, "")
+    header = "Content-Type: application/zip; name=a.zip\nContent-Transfer-Encoding: base64"
+    return multipart(f"{header}\n\n{base64.encodebytes(data.getvalue()).decode()}")
 
 
 @pytest.mark.parametrize(
@@ -22,13 +41,68 @@ from tests.support.mail import GTUBE, html, message, multipart
         ({"header": {"Reply-To": "@x"}}, message(reply_to="a@x"), message(Cc="a@x")),
         ({"attachment": r"\.iso$"}, multipart("Content-Type: a/b; name=x.iso\n"), message("x.iso")),
         ({"subject": "a", "body": "b"}, message("b", Subject="a"), message("c", Subject="a")),
+        ({"text": "hello ete"}, message("ÉTÉ"), html("<p hidden>été</p>")),
+        ({"text": ["one", "two"]}, message("two"), message("three")),
+        ({"link": "a.ex"}, html("<a href=//a.example>x</a>"), html("<img src=//a.example>")),
+        ({"author": "^jose <"}, message(From="José <a@b.example>"), message(To="Jose <a@b>")),
+        ({"attachment": r"zip/a\.js$"}, zipped("a.js"), zipped("a.txt")),
+        ({"body": "!", "times": 3}, message("a! b! c!"), message("a! b!")),
+        ({"test": "text_length < 4"}, message("abc"), message("abcd")),
+        ({"test": ["from_reader", "links"]}, message("www.a.example", From=READER), message()),
     ],
-    ids=range(10),
+    ids=lambda value: "-".join(value) if isinstance(value, dict) else "",
 )
 def test_a_pattern_reads_its_own_part(site, pattern, hit, miss):
     site.use_rules({"name": "MINE", "points": 2.5, **pattern})
     assert [(it["name"], it["points"]) for it in site.check(hit)["rules"]] == [("MINE", 2.5)]
     assert site.hits(miss) == []
+
+
+@pytest.mark.parametrize(
+    ("meta", "hit", "miss"),
+    [
+        ({"all": ["a", "B"]}, "a b", "a c"),
+        ({"any": ["A", "B"]}, "b", "c"),
+        ({"any": ["A", "B", "C"], "at_least": 2}, "a c", "c"),
+        ({"all": ["A"], "none": ["B", "C"]}, "a", "a c"),
+    ],
+)
+def test_rules_build_on_signs_which_have_no_points(site, meta, hit, miss):
+    site.use_rules()
+    signs = [{"name": letter.upper(), "body": letter} for letter in "abc"]
+    rule = {"name": "MINE", "points": 1, **meta}
+    site.write("rules.yaml", json.dumps({"rules": [rule], "signs": signs}))
+    assert (site.hits(message(hit)), site.hits(message(miss))) == (["MINE"], [])
+
+
+def test_a_failed_example_is_named_with_its_place(site):
+    examples = {"hit": ["yes", {"subject": "yes"}], "miss": "no"}
+    site.use_rules({"name": "MINE", "body": "yes", "points": 1, "examples": examples})
+    shown = site.run("rules", "test", status=(1,)).output
+    assert "rules.yaml:2: MINE should hit {'subject': 'yes'}" in shown
+    assert "3 examples: 1 failed" in shown
+
+
+def test_rules_are_tried_on_mailboxes(site):
+    site.use_rules({"name": "MINE", "body": "yes", "points": 5})
+    spam = site.write("spam", mbox(map(message, ["yes", "yes sir", "no"])))
+    ham = site.write("ham", mbox(map(message, ["no", "oh yes"])))
+    words = ("rules", "try", "--spam", spam, "--ham", ham)
+    row = json.loads(site.run(*words, "--json").output)
+    assert row == {"name": "MINE", "points": 5, "spam": 2, "ham": 1, "ham_names": [f"{ham}#2"]}
+    assert site.run(*words).output.split()[-4:] == ["2", "66.7%", "1", "50.0%"]
+    assert not site.database.exists()
+
+
+def test_the_manual_names_every_test_and_its_rules_work(site):
+    assert [name for name in MEASURES if f"`{name}`" not in MANUAL] == []
+    settings, *files = re.findall(r"(?s)```yaml\n(.*?)```", MANUAL)
+    for number, text in enumerate(files):
+        site.write(f"rules.d/{number}.yaml", text)
+    site.config.write_text(f"database: sqlite:///db\n{settings}")
+    site.run("rules", "test")
+    mail = message("Direct deposit", From="Example Bank <a@freemail.example>")
+    assert {"PAYROLL_FROM_OUTSIDE", "NAME_IS_BRAND"} <= set(site.hits(mail))
 
 
 def test_a_pattern_that_would_backtrack_cannot_stall_mail(site):
@@ -68,8 +142,9 @@ def test_a_ham_score_is_never_shown_as_the_threshold(site):
 def test_shipped_rules_alone_stay_below_fifteen_points():
     rules = [Rule(f"R{n}", points=4, body=Pattern("Friday")) for n in range(10)]
     mail = parse(message())
-    assert 5 < sum(hit.points for hit in RuleSet(shipped=rules).match(mail)) < 15
-    assert sum(hit.points for hit in RuleSet(own=rules).match(mail)) == 40
+    shipped, own = RuleSet(shipped=rules), RuleSet(own=rules)
+    assert 5 < sum(hit.points for hit in shipped.hits(shipped.match(mail), {})) < 15
+    assert sum(hit.points for hit in own.hits(own.match(mail), {})) == 40
 
 
 def test_shipped_rules_can_be_changed_or_switched_off(site):
@@ -92,6 +167,9 @@ def test_shipped_rules_can_be_changed_or_switched_off(site):
         ("name: A\n  points: 1\n  body: '(?=x)'", "4: rules.body: not a valid RE2 pattern"),
         ("name: A\n  points: 1\n  body: ''", "4: rules.body: an empty pattern"),
         ("name: A\n  points: 1\n  body: [a-z]", "4: rules.body: expected one value; quote it"),
+        ("name: A\n  points: 1\n  all: [B]", "2: there is no rule or sign named B"),
+        ("name: A\n  points: 1\n  any: [a]", "2: these rules build on each other: A, A"),
+        ("name: A\n  points: 1\n  test: lnks > 1", "4: rules.test: there is no test 'lnks'"),
         ("name: A\n  points: lots\n  body: x", "3: rules.points: expected a number"),
         ("name: A\n  points: .nan\n  body: x", "3: rules.points: expected a number"),
         ("name: A\n  points: 1\n  boddy: x", "4: rules: unknown key 'boddy'; did you mean body?"),

@@ -11,6 +11,7 @@ from spamfilter.cli.check import check
 from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.learn import forget, learn, stats
 from spamfilter.cli.lists import allow, block, lists
+from spamfilter.cli.rules import rules
 from spamfilter.cli.serve import config, serve
 from spamfilter.errors import UserError, printable
 
@@ -56,5 +57,5 @@ def main(context: click.Context, file: Path | None) -> None:
     context.obj = file
 
 
-for command in (allow, block, check, config, evaluate, forget, learn, lists, serve, stats):
+for command in (allow, block, check, config, evaluate, forget, learn, lists, rules, serve, stats):
     main.add_command(command)

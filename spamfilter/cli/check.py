@@ -40,7 +40,7 @@ def check(
     """
     from spamfilter.addresses import ip_address
     from spamfilter.config import Mode
-    from spamfilter.service.filter import load_filter
+    from spamfilter.service.loading import load_filter
 
     peer = ip_address(client) if client else None
     if client and not peer:

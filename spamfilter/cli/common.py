@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -49,6 +51,28 @@ def still_needs(needed: Iterable[tuple[str, int]]) -> str:
     return f"abstains: it needs {' and '.join(wanted)}"
 
 
+class LabelledPaths(click.Command):
+    """Reads `--spam A B --ham C` as `--spam A --spam B --ham C`, and a bare flag as `-`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        labels = ("--spam", "--ham")
+        given = [word for word in args if word in labels]
+        # With one flag, its place does not matter.
+        label = given[0] if len(given) == 1 else None
+        valued = {name for it in self.params if not getattr(it, "is_flag", 0) for name in it.opts}
+        spelt_out, unused = [], set(given)
+        for before, word in pairwise(["", *args]):
+            is_value = before in valued and before not in labels
+            if word in labels:
+                label = word
+            elif label and not is_value and (word == "-" or not word.startswith("-")):
+                spelt_out += [label, word]
+                unused.discard(label)
+            else:
+                spelt_out.append(word)
+        return super().parse_args(ctx, [*spelt_out, *(f"{flag}=-" for flag in unused)])
+
+
 class Reading:
     """The messages at some paths. One that cannot be read is named and skipped."""
 
@@ -89,3 +113,12 @@ def progress(items: Iterable[T], doing: str, total: int) -> Iterator[T]:
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
         yield from bar.track(items, total=total)
+
+
+def waiting(doing: str) -> AbstractContextManager[object]:
+    """Shows a spinner on a terminal."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status(doing)

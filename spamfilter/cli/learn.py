@@ -1,35 +1,22 @@
 """`learn`, `forget` and `stats`."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
 
 import click
 
-from spamfilter.cli.common import Reading, progress, say, settings, still_needs
+from spamfilter.cli.common import (
+    LabelledPaths,
+    Reading,
+    progress,
+    say,
+    settings,
+    still_needs,
+    waiting,
+)
 from spamfilter.errors import UserError
-
-
-class LabelledPaths(click.Command):
-    """Reads `--spam A B --ham C` as `--spam A --spam B --ham C`, and a bare flag as `-`."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        labels = ("--spam", "--ham")
-        given = [word for word in args if word in labels]
-        # With one flag, its place does not matter.
-        label = given[0] if len(given) == 1 else None
-        spelt_out, unused = [], set(given)
-        for word in args:
-            if word in labels:
-                label = word
-            elif label and (word == "-" or not word.startswith("-")):
-                spelt_out += [label, word]
-                unused.discard(label)
-            else:
-                spelt_out.append(word)
-        return super().parse_args(ctx, [*spelt_out, *(f"{flag}=-" for flag in unused)])
 
 
 @click.command(cls=LabelledPaths)
@@ -59,13 +46,15 @@ def learn(spam: Sequence[str], ham: Sequence[str]) -> None:
         for label, reading in readings.items():
             lesson = Lesson(label, origin_of(reading.sources))
             shown = progress(reading, f"Learning {label}", reading.expected_messages)
-            outcomes = Counter(teacher.learn_all((message, lesson) for _, message in shown))
+            outcomes = teacher.learn_all((message, lesson) for _, message in shown)
             taught += outcomes.total()
             say(
                 f"{label.title()}: {outcomes[Outcome.NEW]:,} learned, "
                 f"{outcomes[Outcome.CORRECTED]:,} corrected, "
                 f"{outcomes[Outcome.UNCHANGED]:,} already known, {reading.skipped:,} skipped."
             )
+        with waiting("Going over all lessons"):
+            teacher.finish_import()
     if not taught and any(reading.skipped for reading in readings.values()):
         raise UserError("no message could be read")
     if taught and (needed := spam_filter.model.summary.lessons_needed):
@@ -84,7 +73,7 @@ def forget(paths: Sequence[str]) -> None:
     reading = Reading(paths)
     with closing(Store(spam_filter.config.database, create=False)) as store:
         shown = progress(reading, "Forgetting", reading.expected_messages)
-        outcomes = Counter(Teacher(store, spam_filter).forget_all(message for _, message in shown))
+        outcomes = Teacher(store, spam_filter).forget_all(message for _, message in shown)
     if not outcomes and reading.skipped:
         raise UserError("no message could be read")
     say(
@@ -105,12 +94,18 @@ def stats(as_json: bool) -> None:
         return
     needed = figures.lessons_needed
     state = still_needs(needed.items()) if any(needed.values()) else "ready"
+    threshold = figures.threshold
+    percent = threshold.false_positive_rate * 100
+    placed = f"placed from {threshold.ham_scored:,} imported ham"
+    if threshold.ham_needed:
+        placed = f"too little ham to know if that holds: import {threshold.ham_needed:,} more"
     rows = {
         "Database": figures.database,
         "Learner": f"{figures.learner}, {state}",
         "Lessons": ", ".join(f"{count:,} {label}" for label, count in figures.lessons.items()),
         "Counted": ", ".join(f"{count:,} {label}" for label, count in figures.counted.items()),
         "Features": f"{figures.features:,}",
+        "Threshold": f"{threshold.score:.3g}, to tag {percent:g}% of ham; {placed}",
         "List entries": f"{figures.list_entries:,}",
     }
     for name, value in rows.items():

@@ -35,7 +35,7 @@ def config() -> None:
 @config.command("check")
 def check_config() -> None:
     """Read the settings, rules, lists and database, and say what is wrong."""
-    from spamfilter.service.filter import load_filter
+    from spamfilter.service.loading import load_filter
 
     spam_filter = load_filter(settings())
     proxy = spam_filter.config.proxy

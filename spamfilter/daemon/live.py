@@ -1,17 +1,20 @@
 """A filter that follows the database. Only the supervisor reads that; workers share its model."""
 
+import logging
 from dataclasses import replace
 
 from spamfilter.config import Config
 from spamfilter.daemon.shared import Lock, SharedValue, shared_zeros
-from spamfilter.features.groups import extract
+from spamfilter.daemon.tutor import Tutor
 from spamfilter.learners.model import Summary, untaught_model
-from spamfilter.mail.parse import parse
 from spamfilter.rules.lists import Entry, Lists
 from spamfilter.service.filter import Filter, untaught_filter
+from spamfilter.service.teacher import Teacher
 from spamfilter.store.database import Store, Subject, latest_change
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
+
+log = logging.getLogger(__name__)
 
 
 class LiveFilter:
@@ -20,11 +23,14 @@ class LiveFilter:
         self._filter = untaught_filter(config)
         self._file_lists = self._filter.lists
         self._store = Store(config.database)
-        self._stored = StoredModel(untaught_model(config.learner, shared_zeros))
+        self._stored = StoredModel(untaught_model(config, shared_zeros))
         self._model_lock = Lock()
         self._summaries: SharedValue[Summary] = SharedValue()
         self._entries: SharedValue[list[Entry]] = SharedValue()
         self._lists_revision: int | None = None
+        self._was_stale = False
+        self.tutor = Tutor(self._filter) if config.learning.automatic else None
+        Teacher(self._store, replace(self._filter, model=untaught_model(config))).refresh()
         self.follow()
 
     def follow(self) -> None:
@@ -37,12 +43,17 @@ class LiveFilter:
             if (revision := latest_change(connection, Subject.LISTS)) != self._lists_revision:
                 self._entries.post(read_entries(connection))
                 self._lists_revision = revision
+            is_stale = self._stored.is_stale(connection)
+        if is_stale and not self._was_stale:
+            log.warning("lessons were given with another learner set; reload to use them")
+        self._was_stale = is_stale
 
     def prepare_to_fork(self) -> None:
         """Build now what each worker would otherwise build for itself."""
         self._store.close()
-        self.current()
-        extract(parse(b"Content-Type: text/html\r\n\r\n<p>http://example.org/"))
+        self.current().scan_arriving(
+            b"Content-Type: text/html\r\n\r\nhttp://example.org/", "", None
+        )
 
     def current(self) -> Filter:
         """In a worker."""

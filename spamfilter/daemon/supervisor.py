@@ -49,6 +49,7 @@ class Supervisor:
                     self._reload()
                 self._follow_database()
                 self._tend_workers()
+                self._tend_tutor()
                 time.sleep(POLL_SECONDS)
         finally:
             self._stop()
@@ -79,8 +80,8 @@ class Supervisor:
             log.error("not reloaded, the old settings stay: %s", cause, exc_info=is_ours)
             systemd.notify(f"READY=1\nSTATUS=Not reloaded: {cause}")
             return
-        self._live = live
         self._retire_workers()
+        self._live = live
         self._start_workers()
         self._announce("reloaded")
 
@@ -120,6 +121,11 @@ class Supervisor:
                 self._workers.remove(worker)
                 self._start_workers()
 
+    def _tend_tutor(self) -> None:
+        if (tutor := self._live.tutor) and tutor.is_due:
+            self._live.prepare_to_fork()
+            tutor.start()
+
     def _start_workers(self) -> None:
         self._live.prepare_to_fork()
         # Collecting in a worker would write to, and so copy, the pages that it shares.
@@ -134,6 +140,8 @@ class Supervisor:
             worker.process.terminate()
         self._retiring += self._workers
         self._workers = []
+        if self._live.tutor:
+            self._live.tutor.stop()
 
     def _stop(self) -> None:
         systemd.notify("STOPPING=1")

@@ -78,7 +78,8 @@ def _run(
             loop.call_later(_HEARTBEAT_SECONDS, pulse)
 
         pulse()
-        proxy, traffic = Proxy(live.config, hostname, live.current), Traffic()
+        on_judged = live.tutor.offer if live.tutor else None
+        proxy, traffic = Proxy(live.config, hostname, live.current, on_judged), Traffic()
         server = await loop.create_server(
             lambda: Session(proxy, traffic), sock=listener, backlog=BACKLOG
         )

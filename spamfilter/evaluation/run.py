@@ -42,5 +42,5 @@ def evaluate(config: Config, mail: Iterable[Labelled], *, teach: bool = True) ->
                     verdict = spam_filter.verdict(spam_filter.scan_saved(message))
                     results.append(Result(label, verdict.score, verdict.label, name))
                     if teach:
-                        teacher.learn(teacher.prepare(message, Lesson(label, Origin.IMPORT)))
+                        teacher.learn(teacher.prepare(message), Lesson(label, Origin.IMPORT))
             yield from results

@@ -1,7 +1,7 @@
 """The groups of features. A change to what a group yields needs a new version of it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,11 +19,20 @@ MAX_URLS = 100
 MAX_URL_CHARS = 120
 MAX_HTML_TAGS = 300
 MAX_SUBJECT_CHARS = 400
+MAX_SENDER_FIELD_CHARS = 200
 
+_SENDER_FIELDS = frozenset(
+    "cc content-type from message-id reply-to to user-agent x-mailer".split()
+)
 _PIECE = re.compile(r"\w+")
 
 # Sorted slots, by the name of their group.
 Features = dict[str, Slots]
+
+
+class Observed(NamedTuple):
+    mail: Mail
+    rules: Collection[str] = ()  # the rules and signs that hit
 
 
 class Hashed(NamedTuple):
@@ -35,25 +44,27 @@ class Hashed(NamedTuple):
 class Group:
     name: str
     version: int
-    read: Callable[[Mail], Hashed]
+    read: Callable[[Observed], Hashed]
     is_readable: bool = True  # its features would mean something to a person
+    keeps_repeats: bool = False
 
     @cached_property
     def salt(self) -> int:
         return hashing.salt(f"{self.name}/{self.version}")
 
-    def slots(self, mail: Mail) -> Slots:
-        return hashing.distinct(hashing.to_slots(self.read(mail).hashes, self.salt))
+    def slots(self, observed: Observed) -> Slots:
+        slots = hashing.to_slots(self.read(observed).hashes, self.salt)
+        return np.sort(slots) if self.keeps_repeats else hashing.distinct(slots)
 
-    def wordings(self, mail: Mail, wanted: Iterable[int]) -> list[str]:
+    def wordings(self, observed: Observed, wanted: Iterable[int]) -> list[str]:
         """What put each of these slots among a message's features."""
-        hashes, wording = self.read(mail)
+        hashes, wording = self.read(observed)
         slots = hashing.to_slots(hashes, self.salt)
         return [wording(int((slots == slot).argmax())) for slot in wanted]
 
 
-def _header(mail: Mail) -> Hashed:
-    fields = telling_fields(mail)
+def _header(observed: Observed) -> Hashed:
+    fields = telling_fields(observed.mail)
     text = "\n".join(value for _, value in fields)
     words = hashing.words(text)
     field_ends = np.cumsum([len(value) + 1 for _, value in fields])
@@ -74,8 +85,24 @@ def _subject_and_body(mail: Mail, max_chars: int) -> str:
     return f"{mail.plain_subject[:MAX_SUBJECT_CHARS]} {mail.plain_text[:max_chars]}"[:max_chars]
 
 
-def _text(mail: Mail) -> Hashed:
-    text = _subject_and_body(mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
+def _sender(observed: Observed) -> Hashed:
+    """Case and spelling in the fields that the sender's own program writes give it away."""
+    values = (
+        value[:MAX_SENDER_FIELD_CHARS]
+        for name, value in observed.mail.fields
+        if name in _SENDER_FIELDS
+    )
+    return _four_grams("\n".join(values)[:MAX_GRAM_CHARS])
+
+
+def _words(observed: Observed) -> Hashed:
+    text = _subject_and_body(observed.mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
+    hashes, starts, ends = hashing.words(text)
+    return Hashed(hashes, lambda position: text[starts[position] : ends[position]])
+
+
+def _text(observed: Observed) -> Hashed:
+    text = _subject_and_body(observed.mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
     words = hashing.words(text)
 
     def wording(position: int) -> str:
@@ -85,12 +112,16 @@ def _text(mail: Mail) -> Hashed:
     return Hashed(np.concatenate([words.hashes, hashing.pairs(words.hashes)]), wording)
 
 
-def _grams(mail: Mail) -> Hashed:
-    text = _subject_and_body(mail, MAX_GRAM_CHARS)
+def _grams(observed: Observed) -> Hashed:
+    return _four_grams(_subject_and_body(observed.mail, MAX_GRAM_CHARS))
+
+
+def _four_grams(text: str) -> Hashed:
     return Hashed(hashing.four_grams(text), lambda position: text[position : position + 4])
 
 
-def _marks(mail: Mail) -> Hashed:
+def _marks(observed: Observed) -> Hashed:
+    mail = observed.mail
     urls = " ".join(link.target[:MAX_URL_CHARS] for link in mail.links[:MAX_URLS])
     subject = mail.plain_subject[:MAX_SUBJECT_CHARS]
     marks = [
@@ -102,19 +133,30 @@ def _marks(mail: Mail) -> Hashed:
     ]
     if mail.hidden_text:
         marks.append("html: hidden text")
-    return Hashed(np.array([*map(hashing.whole, marks)], dtype=np.uint64), marks.__getitem__)
+    return _whole(marks)
+
+
+def _rules(observed: Observed) -> Hashed:
+    return _whole([f"rule: {name}" for name in observed.rules])
+
+
+def _whole(texts: list[str]) -> Hashed:
+    return Hashed(np.array([*map(hashing.whole, texts)], dtype=np.uint64), texts.__getitem__)
 
 
 GROUPS = {
     group.name: group
     for group in (
         Group("header", 1, _header),
+        Group("sender", 1, _sender, is_readable=False),
         Group("text", 1, _text),
         Group("grams", 1, _grams, is_readable=False),
         Group("marks", 1, _marks),
+        Group("rules", 1, _rules),
+        Group("words", 1, _words, keeps_repeats=True),
     )
 }
 
 
-def extract(mail: Mail) -> Features:
-    return {name: group.slots(mail) for name, group in GROUPS.items()}
+def extract(observed: Observed, groups: Collection[str] = GROUPS) -> Features:
+    return {name: GROUPS[name].slots(observed) for name in groups}

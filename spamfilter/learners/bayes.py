@@ -1,43 +1,46 @@
 """Naive Bayes over sets of features, with each group scaled so that none drowns the others."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamfilter.features.groups import Features
 from spamfilter.features.hashing import SLOTS, Slots
-from spamfilter.learners.protocol import Allocate, Step, Weights
+from spamfilter.learners.protocol import Allocate, Step, Training, Weights
+from spamfilter.learners.vector import SET_GROUPS, scaled
 
-MAX_COUNT = 2**16 - 1
-
-_SMOOTHING = 1.5
-_GROUP_PADDING = 10  # keeps a group of two or three features from deciding
+_SMOOTHING = 1.0
+# At 1, a group gives its mean evidence, and three words weigh as much as a page. At 0.75 a
+# third fewer pairs are misranked on mail without headers, and padding still gains little.
+_SIZE_POWER = 0.75
+_SCALE = 0.24  # makes a group of 300 features give its mean
 
 
 class Bayes:
-    def __init__(self, allocate: Allocate = np.zeros) -> None:
+    name: ClassVar[str] = "bayes"
+    groups: ClassVar[tuple[str, ...]] = SET_GROUPS
+    training: ClassVar[Training] = Training.COUNTS_WHAT_IS_NEEDED
+
+    def __init__(self, allocate: Allocate) -> None:
         # A column for each label.
         self._counts = allocate((SLOTS, 2), np.uint16)
         self._counted = allocate((2,), np.int64)
         self.arrays = {"counts": self._counts, "counted": self._counted}
 
     def score(self, features: Features) -> float:
-        sizes = [len(slots) for slots in features.values()]
-        evidence = self._evidence(np.concatenate(list(features.values())))
-        shares = np.array([1 / (size + _GROUP_PADDING) for size in sizes]).repeat(sizes)
-        return float((evidence * shares).sum())
+        vector = scaled(features, _SIZE_POWER)
+        return _SCALE * float(self._evidence(vector.slots) @ vector.values)
 
     def weights(self, features: Features) -> Weights:
-        return {
-            group: self._evidence(slots) / (len(slots) + _GROUP_PADDING)
-            for group, slots in features.items()
-        }
+        vector = scaled(features, _SIZE_POWER)
+        return vector.by_group(_SCALE * self._evidence(vector.slots))
 
     def apply(self, step: Step) -> None:
         column = self._counts[:, step.label.column]
         # A slot that two groups share is counted once, so no count can pass the lessons' total.
-        slots = np.concatenate(list(step.features.values()))
+        slots = np.concatenate([step.features[name] for name in self.groups])
         column[slots] = column[slots].astype(np.int64) + step.weight
         self._counted[step.label.column] += step.weight
 

@@ -1,76 +1,110 @@
-"""Decides which lessons are counted. Counts always equal the sum of the counted lessons."""
+"""Turns lessons into steps for a model's learners.
 
-import bisect
+Counts always equal the sum of the counted lessons. Nothing here depends on a lesson's number,
+so the same lessons in the same order give the same model in any store.
+"""
+
 import random
+from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 from spamfilter.features.groups import Features
-from spamfilter.learners.bayes import MAX_COUNT
 from spamfilter.learners.model import Model
-from spamfilter.learners.protocol import Label, Step
+from spamfilter.learners.protocol import MAX_COUNT, Label, Learner, Step, Training
+from spamfilter.learners.threshold import RECENT_LESSONS, summarise
 
 # Counting only the lessons that fall short of this margin is the largest gain in accuracy.
 MARGIN = 0.4
 # Without review, teaching all spam and then all ham is a hundred times worse than mixing them.
 REVIEWED_LESSONS = 20
 MAX_WEIGHT = 5
+# Fitting afresh, shuffled, undoes the sway of whatever happened to come last.
+REFIT_GROWTH = 1.1
+_RECALIBRATE_GROWTH = 1.01
+
+
+class Taught(NamedTuple):
+    features: Features
+    rules: tuple[str, ...]  # that fired
 
 
 class Standing(NamedTuple):
+    position: int  # in the order of teaching
     label: Label
     weight: int  # how many times it is counted
-    prior_score: float | None  # before it was taught
+    prior_score: float | None  # before it was taught; only for a fair sample of the site's mail
+
+
+class Changes:
+    """What has to be saved."""
+
+    def __init__(self) -> None:
+        self.steps: list[tuple[str, Step]] = []  # each with its learner's name
+        self.standings: set[int] = set()
+        self.needs_snapshot = False  # steps cannot say what happened
 
 
 class Course:
-    """Lessons are known by number. The caller saves `steps` and the `changed` standings."""
-
     def __init__(
-        self, model: Model, standings: dict[int, Standing], features_of: Callable[[int], Features]
+        self, model: Model, standings: dict[int, Standing], recall: Callable[[int], Taught]
     ) -> None:
+        """`standings` are by the lessons' numbers, in order of position."""
         self.model = model
         self.standings = standings
-        self.steps: list[Step] = []
-        self.changed: set[int] = set()
-        self._features_of = features_of
+        self.changes = Changes()
+        self._recall = recall
+        learners = model.learners.values()
+        self._fitting = [it for it in learners if it.training is Training.FITS]
+        self._counting = [it for it in learners if it.training is not Training.FITS]
+        self._choosy = [it for it in learners if it.training is Training.COUNTS_WHAT_IS_NEEDED]
+        self._needs_refit = False
+        self._calibrated_at = len(standings)
         self._uncounted: dict[Label, list[int]] = {label: [] for label in Label}
-        self._counted_weight = dict.fromkeys(Label, 0)
-        for number, (label, weight, _) in sorted(standings.items()):
-            self._counted_weight[label] += weight
-            if not weight:
-                self._uncounted[label].append(number)
+        self._counted_weight: Counter[Label] = Counter()
+        for number, standing in standings.items():
+            self._counted_weight[standing.label] += standing.weight
+            if not standing.weight:
+                self._uncounted[standing.label].append(number)
 
-    def teach(
-        self, number: int, label: Label, is_misjudged: Callable[[], bool] = lambda: False
-    ) -> None:
-        """Add or correct a lesson, and count it again for as long as it `is_misjudged`."""
+    def teach(self, number: int, label: Label, *, is_sample: bool) -> None:
+        """Add or correct a lesson."""
         is_correction = number in self.standings
         if is_correction:
             self._withdraw(number)
-        score = self.model.learner.score(self._features_of(number))
-        abstains = bool(self.model.summary.lessons_needed)
-        self.standings[number] = Standing(label, 0, None if abstains else score)
-        self.changed.add(number)
-        self.model.summary.lessons[label] += 1
-        bisect.insort(self._uncounted[label], number)
+        features, rules = self._recall(number)
+        summary = self.model.summary
+        prior = self.model.score(features) if is_sample and not summary.lessons_needed else None
+        position = next(reversed(self.standings.values())).position + 1 if self.standings else 0
+        self.standings[number] = Standing(position, label, 0, prior)
+        self.changes.standings.add(number)
+        self._uncounted[label].append(number)
+        summary.lessons[label] += 1
+        summary.rules_fired.update(rules)
 
-        if label.sign * score < MARGIN:
+        for learner in self._fitting:
+            self._apply(learner, Step(features, label, 1))
+        if self._is_needed(number):
             self._count(number)
-        self._count_while(number, is_misjudged)
         if is_correction:
-            self._review(label, seed=number)
+            self._review(label)
         if is_correction or self.standings[number].weight:
-            self._review(label.other, seed=number)
-            self._count_while(number, is_misjudged)  # the review may have turned it back
+            self._review(label.other)
+        if len(self.standings) >= summary.lessons_at_last_fit * REFIT_GROWTH:
+            self._refit()
+        if len(self.standings) >= self._calibrated_at * _RECALIBRATE_GROWTH:
+            self._calibrate()
 
     def insist(self, number: int, is_misjudged: Callable[[], bool]) -> bool:
-        """Count a known lesson again. Returns whether it could be."""
-        if self.standings[number].weight >= MAX_WEIGHT:
+        """Count a lesson again for as long as it is misjudged. Returns whether it was."""
+        self.settle()
+        before = self.standings[number].weight
+        self._count_while(number, is_misjudged)
+        if self.standings[number].weight == before:
             return False
-        self._count_while(number, is_misjudged)
-        self._review(self.standings[number].label.other, seed=number)
-        self._count_while(number, is_misjudged)
+        self._review(self.standings[number].label.other)
+        self._count_while(number, is_misjudged)  # the review may have turned it back
         return True
 
     def forget(self, number: int) -> None:
@@ -78,47 +112,90 @@ class Course:
         self._withdraw(number)
         if was_counted:
             for label in Label:
-                self._review(label, seed=number)
+                self._review(label)
+
+    def settle(self) -> None:
+        """Do what was put off, since many changes in a row need it only once."""
+        if self._needs_refit:
+            self._refit()
+
+    def finish(self) -> Changes:
+        self.settle()
+        self._calibrate()
+        changes, self.changes = self.changes, Changes()
+        return changes
+
+    def _is_needed(self, number: int) -> bool:
+        features, sign = self._recall(number).features, self.standings[number].label.sign
+        return all(sign * learner.score(features) < MARGIN for learner in self._choosy)
+
+    def _review(self, label: Label) -> None:
+        uncounted = self._uncounted[label] if self._choosy else []
+        chance = random.Random(len(self.standings))
+        for number in chance.sample(uncounted, min(len(uncounted), REVIEWED_LESSONS)):
+            if self._is_needed(number):
+                self._count(number)
 
     def _count_while(self, number: int, is_misjudged: Callable[[], bool]) -> None:
         while self.standings[number].weight < MAX_WEIGHT and is_misjudged():
             self._count(number)
 
-    def _review(self, label: Label, seed: int) -> None:
-        uncounted = self._uncounted[label]
-        for number in random.Random(seed).sample(uncounted, min(len(uncounted), REVIEWED_LESSONS)):
-            if label.sign * self.model.learner.score(self._features_of(number)) < MARGIN:
-                self._count(number)
-
     def _count(self, number: int) -> None:
-        label = self.standings[number].label
+        _, label, weight, _ = self.standings[number]
         if self._counted_weight[label] >= MAX_COUNT:
             counted = (n for n, it in self.standings.items() if it.label is label and it.weight)
-            self._weigh(min(counted), 0)  # the oldest makes room
-        self._weigh(number, self.standings[number].weight + 1)
+            self._weigh(next(n for n in counted if n != number), 0)  # the oldest makes room
+        self._weigh(number, weight + 1)
+        for learner in self._fitting if weight else ():
+            self._apply(learner, Step(self._recall(number).features, label, weight + 1))
 
     def _withdraw(self, number: int) -> None:
         self._weigh(number, 0)
         label = self.standings.pop(number).label
-        self._leave_uncounted(label, number)
+        self._uncounted[label].remove(number)
+        self.changes.standings.add(number)
         self.model.summary.lessons[label] -= 1
-        self.changed.add(number)
+        self.model.summary.rules_fired -= Counter(self._recall(number).rules)
+        self._needs_refit = True
 
     def _weigh(self, number: int, weight: int) -> None:
         before = self.standings[number]
         if weight == before.weight:
             return
-        step = Step(self._features_of(number), before.label, weight - before.weight)
-        self.model.learner.apply(step)
-        self.steps.append(step)
+        step = Step(self._recall(number).features, before.label, weight - before.weight)
+        for learner in self._counting:
+            self._apply(learner, step)
         self.standings[number] = before._replace(weight=weight)
-        self.changed.add(number)
+        self.changes.standings.add(number)
         self._counted_weight[before.label] += step.weight
         if not weight:
-            bisect.insort(self._uncounted[before.label], number)
+            self._uncounted[before.label].append(number)
         elif not before.weight:
-            self._leave_uncounted(before.label, number)
+            self._uncounted[before.label].remove(number)
 
-    def _leave_uncounted(self, label: Label, number: int) -> None:
-        uncounted = self._uncounted[label]
-        del uncounted[bisect.bisect_left(uncounted, number)]
+    def _apply(self, learner: Learner, step: Step) -> None:
+        learner.apply(step)
+        if not self.changes.needs_snapshot:
+            self.changes.steps.append((learner.name, step))
+
+    def _refit(self) -> None:
+        self._needs_refit = False
+        self.model.summary.lessons_at_last_fit = len(self.standings)
+        for learner in self._fitting:
+            self.changes.needs_snapshot = True
+            for array in learner.arrays.values():
+                array.fill(0)
+            order = list(self.standings.items())
+            random.Random(len(order)).shuffle(order)
+            for times in range(1, MAX_WEIGHT + 1):
+                for number, standing in order:
+                    if times <= max(standing.weight, 1):
+                        learner.apply(Step(self._recall(number).features, standing.label, times))
+
+    def _calibrate(self) -> None:
+        self._calibrated_at = len(self.standings)
+        scores: dict[Label, list[float]] = {label: [] for label in Label}
+        sampled = (it for it in reversed(self.standings.values()) if it.prior_score is not None)
+        for standing in islice(sampled, RECENT_LESSONS):
+            scores[standing.label].append(standing.prior_score or 0.0)
+        self.model.summary.ham_scores = summarise(scores[Label.HAM], scores[Label.SPAM])

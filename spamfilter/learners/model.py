@@ -1,36 +1,29 @@
-"""A learner together with what it has been taught, which turns its score into points."""
+"""One or more learners with what they have been taught, which turns features into points."""
 
-import re
-from collections.abc import Callable
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.config import LearnerName
-from spamfilter.features.groups import GROUPS, Features
-from spamfilter.learners.bayes import Bayes
-from spamfilter.learners.protocol import Allocate, Label, Learner
-from spamfilter.mail.message import Mail
+from spamfilter.config import Config, LearnerName
+from spamfilter.features.groups import Features
+from spamfilter.learners.protocol import Allocate, Arrays, Label, Learner, Weights
+from spamfilter.learners.recipes import RECIPES
+from spamfilter.learners.threshold import HamScores, place_threshold
 
 MIN_LESSONS = 20  # of each class
-MAX_CLUES = 12
-_CANDIDATE_CLUES = 60
-# Scraps of dates and punctuation weigh with the learner, but tell a reader nothing.
-_TELLING = re.compile(r"^(?!date:)(?:[\w-]+: |(?![\w-]+: )).*[^\W\d_]{3}")
 
 THRESHOLD_POINTS = 5.0
-# The curve stays within this many points of the threshold: below 15, where sites refuse mail.
+# Spam stays within this many points of the threshold: below 15, where sites refuse mail.
 _REACH_POINTS = 7.0
-_THRESHOLD = 0.4
-_HALF_REACH_SCORE = 0.4
-
-
-class Clue(NamedTuple):
-    text: str
-    group: str
-    weight: float  # above zero for spam
+# Ordinary ham scores about 0, so that rules still count. Far beyond it lies what a person has
+# insisted on, and there the learner gets enough points to overrule them.
+_FAR_POINTS = 8.0
+_FAR_UNITS = 10.0
 
 
 class Opinion(NamedTuple):
@@ -45,6 +38,9 @@ class Summary:
     """What a model has been taught, counted or not."""
 
     lessons: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
+    rules_fired: Counter[str] = field(default_factory=Counter)
+    ham_scores: HamScores = HamScores()
+    lessons_at_last_fit: int = 0
 
     @property
     def lessons_needed(self) -> tuple[tuple[Label, int], ...]:
@@ -54,40 +50,74 @@ class Summary:
             if count < MIN_LESSONS
         )
 
+    @property
+    def imbalance(self) -> float:
+        """Above zero while ham is known less well than spam. It dwindles as both grow."""
+        spam, ham = (1 / math.sqrt(self.lessons[label] + 1) for label in Label)
+        return ham - spam
+
 
 @dataclass
 class Model:
     name: LearnerName
-    learner: Learner
+    learners: dict[str, Learner]
+    false_positive_rate: float
     summary: Summary = field(default_factory=Summary)
-    # Held while scoring, where another process may be changing the learner.
+    # Held while scoring, where another process may be changing the learners.
     guard: Callable[[], AbstractContextManager[None]] = nullcontext
+
+    @property
+    def groups(self) -> set[str]:
+        return {group for learner in self.learners.values() for group in learner.groups}
+
+    @property
+    def arrays(self) -> Arrays:
+        return {
+            f"{learner.name}.{name}": array
+            for learner in self.learners.values()
+            for name, array in learner.arrays.items()
+        }
+
+    @property
+    def threshold(self) -> float:
+        return place_threshold(
+            self.summary.ham_scores, self.false_positive_rate, RECIPES[self.name]
+        )
+
+    @property
+    def rules_fired(self) -> Mapping[str, int]:
+        """Rules may fade only once the learner can take over from them."""
+        return {} if self.summary.lessons_needed else self.summary.rules_fired
+
+    def score(self, features: Features) -> float:
+        recipe, learners = RECIPES[self.name], self.learners
+        with self.guard():
+            score = sum(
+                share * learners[kind.name].score(features) for kind, share in recipe.shares.items()
+            )
+        return score - recipe.lean * self.summary.imbalance
+
+    def weights(self, features: Features) -> Weights:
+        total: Weights = {}
+        for kind, share in RECIPES[self.name].shares.items():
+            for group, weights in self.learners[kind.name].weights(features).items():
+                total[group] = share * weights + total.get(group, 0)
+        return total
 
     def opinion(self, features: Features) -> Opinion:
         if needed := self.summary.lessons_needed:
             return Opinion(self.name, lessons_needed=needed)
-        with self.guard():
-            score = self.learner.score(features)
-        distance = (score - _THRESHOLD) / _HALF_REACH_SCORE
-        points = THRESHOLD_POINTS + _REACH_POINTS * distance / (1 + abs(distance))
-        return Opinion(self.name, points, score)
-
-    def clues(self, mail: Mail, features: Features) -> tuple[Clue, ...]:
-        """The features that weighed most, in words."""
-        clues = []
-        for name, weights in self.learner.weights(features).items():
-            if GROUPS[name].is_readable:
-                strongest = [n for n in np.argsort(-abs(weights))[:_CANDIDATE_CLUES] if weights[n]]
-                wordings = GROUPS[name].wordings(mail, features[name][strongest])
-                found = zip(wordings, weights[strongest].tolist(), strict=True)
-                clues.append(
-                    [Clue(text, name, weight) for text, weight in found if _TELLING.search(text)]
-                )
-        # Each group has its turn, since a word of a long text weighs less than any header's.
-        ranked = sorted((rank, clue) for group in clues for rank, clue in enumerate(group))
-        chosen = (clue for _, clue in ranked[:MAX_CLUES])
-        return tuple(sorted(chosen, key=lambda clue: -abs(clue.weight)))
+        score = self.score(features)
+        return Opinion(self.name, points((score - self.threshold) / RECIPES[self.name].unit), score)
 
 
-def untaught_model(name: LearnerName, allocate: Allocate = np.zeros) -> Model:
-    return Model(name, Bayes(allocate))
+def points(units: float) -> float:
+    """For a score this far above the threshold. The curve is bounded, and rises strictly."""
+    far = (min(units, 0) / _FAR_UNITS) ** 4
+    near = _REACH_POINTS * units / (1 + abs(units))
+    return THRESHOLD_POINTS + near - _FAR_POINTS * far / (1 + far)
+
+
+def untaught_model(config: Config, allocate: Allocate = np.zeros) -> Model:
+    learners = {kind.name: kind(allocate) for kind in RECIPES[config.learner].shares}
+    return Model(config.learner, learners, config.learning.false_positive_rate)

@@ -1,8 +1,8 @@
 """What every learner offers."""
 
 from collections.abc import Callable
-from enum import StrEnum
-from typing import Any, NamedTuple, Protocol
+from enum import Enum, StrEnum, auto
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +13,9 @@ Arrays = dict[str, NDArray[Any]]
 Weights = dict[str, NDArray[np.floating[Any]]]
 # Makes an array of zeros. The daemon's makes it in memory that all workers share.
 Allocate = Callable[[tuple[int, ...], DTypeLike], NDArray[Any]]
+
+# Of the lessons of one class, so that a count fits in 16 bits.
+MAX_COUNT = 2**16 - 1
 
 
 class Label(StrEnum):
@@ -32,16 +35,31 @@ class Label(StrEnum):
         return 0 if self is Label.SPAM else 1
 
 
+class Training(Enum):
+    COUNTS_WHAT_IS_NEEDED = auto()
+    COUNTS_ALL = auto()
+    FITS = auto()  # a lesson cannot be taken back, other than by fitting afresh
+
+
 class Step(NamedTuple):
-    """One change to a learner. The same steps in the same order give the same learner."""
+    """One change to a learner. The same steps in the same order give the same learner.
+
+    One that counts adds the weight, which is below zero to take a lesson back. To one that fits,
+    a weight above 1 says that a person insists.
+    """
 
     features: Features
     label: Label
-    weight: int  # below zero, to take a lesson back
+    weight: int
 
 
 class Learner(Protocol):
-    arrays: Arrays  # all that it knows
+    name: ClassVar[str]
+    groups: ClassVar[tuple[str, ...]]  # of the features that it reads
+    training: ClassVar[Training]
+    arrays: Arrays  # all that it knows; zero when untaught
+
+    def __init__(self, allocate: Allocate) -> None: ...
 
     def score(self, features: Features) -> float:
         """Above zero for spam."""

@@ -10,6 +10,8 @@ MAX_MIME_PARTS = 1_000
 # Half of the total, so that a padded first part cannot keep the next from being read.
 MAX_PART_TEXT_BYTES = 2_000_000
 MAX_TEXT_BYTES = 4_000_000
+MAX_ZIP_BYTES = 10_000_000  # of all zip files together, to list their contents
+MAX_ZIP_NAMES = 1_000
 MAX_LINKS = 2_000
 MAX_BASE_URL_CHARS = 2_000  # it is repeated in every relative link
 

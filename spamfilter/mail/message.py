@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from spamfilter.mail.limits import Limit
-from spamfilter.mail.text import decode_words, plain
+from spamfilter.mail.text import decode_words, folded, plain
 
 # A message's bytes, with CRLF line ends. Large ones stay on disk.
 Raw = bytes | mmap.mmap
@@ -28,6 +28,7 @@ class Link(NamedTuple):
 class Attachment(NamedTuple):
     name: str
     content_type: str
+    contents: tuple[str, ...] = ()  # the names in a zip file
 
 
 class Mailbox(NamedTuple):
@@ -85,6 +86,11 @@ class Mail:
     @cached_property
     def plain_text(self) -> str:
         return plain(self.text)
+
+    @cached_property
+    def folded_text(self) -> str:
+        """The subject, and then what is shown."""
+        return folded(f"{self.plain_subject} {self.plain_text}")
 
 
 def _split_addresses(value: str) -> list[tuple[str, str]]:

@@ -1,6 +1,8 @@
 """Bytes to `Mail`."""
 
+import io
 import re
+import zipfile
 
 from spamfilter.mail import additions, limits
 from spamfilter.mail.html import read_html
@@ -48,6 +50,7 @@ class _BodyReader:
         self._mail = mail
         self._raw = raw
         self._bytes_left = limits.MAX_TEXT_BYTES
+        self._zip_bytes_left = limits.MAX_ZIP_BYTES
         self._hidden: list[str] = []
         self._links: dict[tuple[str, str], Link | None] = {}
         self._urls: set[str] = set()
@@ -63,10 +66,21 @@ class _BodyReader:
         mail.hidden_text = "\n".join(self._hidden)
         mail.links = [link for link in self._links.values() if link]
         mail.attachments = [
-            Attachment(part.name, part.content_type)
+            Attachment(part.name, part.content_type, self._zip_names(part))
             for part in parts
             if part.name or part.attached or not part.is_text
         ]
+
+    def _zip_names(self, part: Part) -> tuple[str, ...]:
+        size = part.end - part.start
+        if not part.name.lower().endswith(".zip") or size > self._zip_bytes_left:
+            return ()
+        self._zip_bytes_left -= size
+        try:
+            with zipfile.ZipFile(io.BytesIO(part.content(self._raw, size))) as archive:
+                return tuple(archive.namelist()[: limits.MAX_ZIP_NAMES])
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            return ()
 
     def _text(self, part: Part) -> str:
         allowed = min(self._bytes_left, limits.MAX_PART_TEXT_BYTES)

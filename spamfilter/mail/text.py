@@ -4,6 +4,7 @@ import binascii
 import re
 import unicodedata
 from itertools import groupby
+from typing import Literal
 
 import webencodings
 
@@ -34,6 +35,7 @@ _MIXED_WORD = re.compile(
     rf"(?<![^\W\d_])(?=[{_FOREIGN}]*+[{_LATIN}])(?=[{_LATIN}]*+[{_FOREIGN}])"
     rf"[{_LATIN}{_FOREIGN}]++(?![^\W\d_])"
 )
+_ACCENTS = re.compile("[\u0300-\u036f]+")
 # Normalising is quadratic in a run of combining marks, so it is done in pieces.
 _NORMALISE_CHARS = 2_000
 
@@ -81,14 +83,22 @@ def _word_bytes(kind: str, payload: bytes) -> bytes:
 def plain(text: str) -> str:
     """Text without its disguises: NFKC, nothing invisible, no look-alikes, single spaces."""
     if not text.isascii():
-        text = _INVISIBLE.sub("", text)
-        text = "".join(
-            unicodedata.normalize("NFKC", text[start : start + _NORMALISE_CHARS])
-            for start in range(0, len(text), _NORMALISE_CHARS)
-        )
+        text = _in_pieces("NFKC", _INVISIBLE.sub("", text))
         if _LOOK_ALIKE.search(text):
             text = _MIXED_WORD.sub(lambda word: word[0].translate(_TO_LATIN), text)
     return " ".join(text.split())
+
+
+def folded(plain_text: str) -> str:
+    """In lower case and without accents, so that one ASCII pattern fits every spelling."""
+    if plain_text.isascii():
+        return plain_text.lower()
+    return _ACCENTS.sub("", _in_pieces("NFD", plain_text.casefold().replace("’", "'")))
+
+
+def _in_pieces(form: Literal["NFD", "NFKC"], text: str) -> str:
+    starts = range(0, len(text), _NORMALISE_CHARS)
+    return "".join(unicodedata.normalize(form, text[at : at + _NORMALISE_CHARS]) for at in starts)
 
 
 def with_crlf(data: bytes) -> bytes:

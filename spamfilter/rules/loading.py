@@ -1,12 +1,13 @@
 """Finds and reads rule files."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 from spamfilter.config import RuleSettings
 from spamfilter.errors import UserError
-from spamfilter.rules.rule import Rule, RuleFile
+from spamfilter.rules.known import Known
+from spamfilter.rules.rule import Rule, RuleFile, Sign
 from spamfilter.rules.ruleset import RuleSet
 from spamfilter.yamlfile import read_yaml
 
@@ -17,27 +18,38 @@ SHIPPED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "rules"
 
 def load_rules(settings: RuleSettings) -> RuleSet:
     """A rule of the site's own, or points that it has set, replace the shipped ones."""
-    shipped = _read_rules([SHIPPED_FOLDER] if settings.shipped else [])
-    own = _read_rules(settings.paths)
+    shipped_files = _read_files([SHIPPED_FOLDER] if settings.shipped else [])
+    own_files = _read_files(settings.paths)
+    shipped, own = _by_name(shipped_files), _by_name(own_files)
     for name, points in settings.points.items():
         rule = own.get(name.upper()) or shipped.get(name.upper())
-        if rule is None:
+        if not isinstance(rule, Rule):
             raise UserError(f"{settings.place}: rules.points: there is no rule named {name}")
-        own[name.upper()] = replace(rule, points=points)
-    switched_off = {name.upper() for name, points in settings.points.items() if not points}
+        own[name.upper()] = replace(rule, points=points) if points else _as_sign(rule)
+    files = shipped_files + own_files
     return RuleSet(
         shipped=[rule for name, rule in shipped.items() if name not in own],
-        own=[rule for name, rule in own.items() if name not in switched_off],
+        own=list(own.values()),
+        known=Known((brand for it in files for brand in it.brands), (it.domains for it in files)),
     )
 
 
-def _read_rules(paths: Iterable[Path]) -> dict[str, Rule]:
-    rules: dict[str, Rule] = {}
-    for file in dict.fromkeys(file for path in paths for file in _files(path)):
-        for rule in read_yaml(file, RuleFile).rules:
-            if (other := rules.setdefault(rule.name.upper(), rule)) is not rule:
-                raise UserError(f"{rule.place}: {rule.name} is already defined at {other.place}")
-    return rules
+def _as_sign(rule: Rule) -> Sign:
+    """Other rules may still build on it."""
+    return Sign(**{field.name: getattr(rule, field.name) for field in fields(Sign)})
+
+
+def _by_name(files: Iterable[RuleFile]) -> dict[str, Sign]:
+    found: dict[str, Sign] = {}
+    for sign in (sign for file in files for sign in (*file.signs, *file.rules)):
+        if (other := found.setdefault(sign.name.upper(), sign)) is not sign:
+            raise UserError(f"{sign.place}: {sign.name} is already defined at {other.place}")
+    return found
+
+
+def _read_files(paths: Iterable[Path]) -> list[RuleFile]:
+    files = dict.fromkeys(file for path in paths for file in _files(path))
+    return [read_yaml(file, RuleFile) for file in files]
 
 
 def _files(path: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Patterns on RE2, which runs in time linear in the text, whatever the pattern."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, Self
 
 import re2
@@ -29,6 +30,26 @@ class Pattern(str):
             cause = error.args[0].decode(errors="replace")
             raise ValueError(f"not a valid RE2 pattern: {cause}") from error
         return cls(text)
+
+    @classmethod
+    def from_list(cls, patterns: Sequence[Self]) -> Self:
+        return cls.from_text("|".join(f"(?:{pattern})" for pattern in patterns))
+
+
+class Tally:
+    """Tells whether a pattern is found several times."""
+
+    def __init__(self, pattern: str, times: int) -> None:
+        self._compiled = re2.compile(pattern.encode(), _options())
+        self._times = times
+
+    def is_reached(self, texts: Iterable[str], *, together: bool) -> bool:
+        """In the texts `together`, or else in one of them."""
+        counts = (
+            len(list(islice(self._compiled.finditer(text.encode(errors="replace")), self._times)))
+            for text in set(texts)
+        )
+        return (sum(counts) if together else max(counts, default=0)) >= self._times
 
 
 class PatternSet:

@@ -3,14 +3,19 @@
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
+from spamfilter.rules.examples import Examples
+from spamfilter.rules.known import Brand, Domains
+from spamfilter.rules.measures import Test
 from spamfilter.rules.patterns import Pattern
 from spamfilter.rules.targets import HEADER, TARGETS
 from spamfilter.yamlfile import Place, WrongField
 
 # Given to whatever is refused outright, so that it sorts as spam where it can only be tagged.
 REFUSAL_POINTS = 100.0
+MAX_TIMES = 100
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,79}")
 _FIELD_NAME = re.compile(r"[!-9;-~]+")
@@ -33,42 +38,69 @@ class Condition(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
+class Sign:
+    """Something to look for. It has no points: other rules, and the learner, build on it."""
+
     name: str = ""
     description: str = ""
-    points: float | None = None
-    action: RuleAction | None = None
     subject: Pattern | None = None
     body: Pattern | None = None
+    text: Pattern | None = None
     html: Pattern | None = None
     url: Pattern | None = None
+    link: Pattern | None = None
+    author: Pattern | None = None
     attachment: Pattern | None = None
     header: dict[str, Pattern] = field(default_factory=dict)
+    times: int = 1
+    test: tuple[Test, ...] = ()
+    all: tuple[str, ...] = ()
+    any: tuple[str, ...] = ()
+    at_least: int = 1
+    none: tuple[str, ...] = ()
+    examples: Examples = Examples()
     place: Place = Place()
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
             raise WrongField("name", "needs up to 80 letters, digits and underscores")
-        if self.points is None and self.action is None:
-            raise ValueError(f"{self.name} needs points or an action")
-        if not self.conditions:
-            raise ValueError(f"{self.name} needs a pattern: {', '.join(TARGETS)} or header")
+        if not (self.conditions or self.test or self.all or self.any or self.none):
+            kinds = ", ".join([*TARGETS, "header"])
+            raise ValueError(f"{self.name} needs a pattern ({kinds}), a test, or other rules")
         for name in self.header:
             if not _FIELD_NAME.fullmatch(name):
                 raise WrongField("header", f"{name!r} is not the name of a header field")
+        if self.times != 1 and not (self.conditions and 1 < self.times <= MAX_TIMES):
+            raise WrongField("times", f"needs a pattern, and a number from 1 to {MAX_TIMES}")
+        if self.at_least != 1 and not 1 < self.at_least <= len(self.any):
+            raise WrongField("at_least", "must lie between 1 and the number of rules in 'any'")
 
-    @property
+    @cached_property
     def conditions(self) -> frozenset[Condition]:
         patterns = {target: getattr(self, target) for target in TARGETS}
         patterns |= {HEADER + name.lower(): pattern for name, pattern in self.header.items()}
         return frozenset(Condition(*pair) for pair in patterns.items() if pair[1])
 
-    @property
-    def hit(self) -> Hit:
-        points = REFUSAL_POINTS if self.points is None else self.points
+
+@dataclass(frozen=True)
+class Rule(Sign):
+    points: float | None = None
+    action: RuleAction | None = None
+    fades: bool = True  # heeded only in shipped rules
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.points is None and self.action is None:
+            raise ValueError(f"{self.name} needs points or an action")
+
+    def hit(self, share: float = 1.0) -> Hit:
+        points = REFUSAL_POINTS if self.points is None else self.points * share
         return Hit(self.name, points, self.description.strip(), self.action is RuleAction.REJECT)
 
 
 @dataclass(frozen=True)
 class RuleFile:
     rules: tuple[Rule, ...] = ()
+    signs: tuple[Sign, ...] = ()
+    brands: tuple[Brand, ...] = ()
+    domains: Domains = Domains()

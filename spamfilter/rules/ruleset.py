@@ -1,50 +1,112 @@
-"""Matches a message against all rules at once."""
+"""Matches a message against all rules at once, and weighs the hits."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 
+from spamfilter.errors import UserError
+from spamfilter.mail.limits import Limit
 from spamfilter.mail.message import Mail
 from spamfilter.rules import targets
-from spamfilter.rules.patterns import PatternSet
-from spamfilter.rules.rule import Condition, Hit, Rule
+from spamfilter.rules.known import Known
+from spamfilter.rules.measures import Measures
+from spamfilter.rules.patterns import PatternSet, Tally
+from spamfilter.rules.rule import Condition, Hit, Rule, Sign
 
 # Below the 15 at which sites refuse mail, so that no shipped rules can do that by themselves.
 MAX_SHIPPED_POINTS = 12.0
 TEST_RULE = "GTUBE"
+# Fixed points spoil a trained learner. A rule that has fired in this many lessons keeps half.
+HALF_FADED_LESSONS = 10
+
 # Honest mail can be very large too, so going past a limit is only a hint.
-LIMIT_POINTS = 1.0
+LIMIT_HITS = {limit: Hit(f"LIMIT_{limit.name}", 1.0, limit.value) for limit in Limit}
+
+
+class _Check:
+    """A rule or sign, ready to be tried. Names are in upper case."""
+
+    def __init__(self, sign: Sign) -> None:
+        self.sign = sign
+        self.name = sign.name.upper()
+        self.all, self.any, self.none = (
+            frozenset(name.upper() for name in names) for names in (sign.all, sign.any, sign.none)
+        )
+        counted = sign.conditions if sign.times > 1 else ()
+        self._tallies = [(target, Tally(pattern, sign.times)) for target, pattern in counted]
+
+    def holds(self, matched: set[str], mail: Mail, measures: Measures) -> bool:
+        """Given that its patterns are there."""
+        if not self.all <= matched or not self.none.isdisjoint(matched):
+            return False
+        if self.any and len(self.any & matched) < self.sign.at_least:
+            return False
+        for test in self.sign.test:
+            if not test.holds(measures):
+                return False
+        return not self._tallies or all(
+            tally.is_reached(targets.texts(mail, target), together=targets.lists_things(target))
+            for target, tally in self._tallies
+        )
 
 
 class RuleSet:
-    def __init__(self, shipped: Sequence[Rule] = (), own: Sequence[Rule] = ()) -> None:
-        self.rules = [*shipped, *own]
-        self._capped = {rule.name for rule in shipped} - {TEST_RULE}
-        self._needs = [rule.conditions for rule in self.rules]
-        self._numbers: dict[Condition, list[int]] = defaultdict(list)
+    def __init__(
+        self, shipped: Sequence[Sign] = (), own: Sequence[Sign] = (), known: Known | None = None
+    ) -> None:
+        self.own = list(own)
+        self.everything = [*shipped, *own]
+        self.rules = {it.name.upper(): it for it in self.everything if isinstance(it, Rule)}
+        self._known = known or Known()
+        self._tempered = {it.name.upper() for it in shipped} - {TEST_RULE}
+        self._checks = _in_order([_Check(sign) for sign in self.everything])
         patterns = defaultdict(list)
-        for number, conditions in enumerate(self._needs):
-            for condition in sorted(conditions):
-                self._numbers[condition].append(number)
-                patterns[condition.target].append(condition.pattern)
+        for sign in self.everything:
+            for target, pattern in sorted(sign.conditions):
+                patterns[target].append(pattern)
         self._patterns = {target: PatternSet(found) for target, found in patterns.items()}
 
-    def match(self, mail: Mail) -> list[Hit]:
+    def match(self, mail: Mail) -> set[str]:
+        """The names of the rules and signs that hit."""
         met = {
             Condition(target, pattern)
             for target, patterns in self._patterns.items()
             for pattern in patterns.matching(targets.texts(mail, target))
         }
-        numbers = sorted({number for condition in met for number in self._numbers[condition]})
-        hits = [self.rules[number].hit for number in numbers if self._needs[number] <= met]
-        limits = (Hit(f"LIMIT_{limit.name}", LIMIT_POINTS, limit.value) for limit in mail.exceeded)
-        return self._within_cap(hits + sorted(limits))
+        matched = {LIMIT_HITS[limit].name for limit in mail.exceeded}
+        measures = Measures(mail, self._known)
+        for check in self._checks:
+            if check.sign.conditions <= met and check.holds(matched, mail, measures):
+                matched.add(check.name)
+        return matched
 
-    def _within_cap(self, hits: list[Hit]) -> list[Hit]:
-        def is_capped(hit: Hit) -> bool:
-            return hit.points > 0 and (hit.name in self._capped or hit.name.startswith("LIMIT_"))
+    def hits(self, matched: Collection[str], lessons_fired: Mapping[str, int]) -> list[Hit]:
+        """Shipped rules fade with the lessons in which they fired, and are capped together."""
+        fixed, tempered = [], [hit for hit in LIMIT_HITS.values() if hit.name in matched]
+        for name in sorted(self.rules.keys() & matched):
+            rule = self.rules[name]
+            if name not in self._tempered:
+                fixed.append(rule.hit())
+            else:
+                fired = lessons_fired.get(name, 0) if rule.fades else 0
+                tempered.append(rule.hit(HALF_FADED_LESSONS / (HALF_FADED_LESSONS + fired)))
+        total = sum(hit.points for hit in tempered)
+        share = MAX_SHIPPED_POINTS / max(total, MAX_SHIPPED_POINTS)
+        hits = [*fixed, *(hit._replace(points=hit.points * share) for hit in tempered)]
+        return sorted(hits, key=lambda hit: -abs(hit.points))
 
-        total = sum(hit.points for hit in hits if is_capped(hit))
-        if total <= MAX_SHIPPED_POINTS:
-            return hits
-        share = MAX_SHIPPED_POINTS / total
-        return [hit._replace(points=hit.points * share) if is_capped(hit) else hit for hit in hits]
+
+def _in_order(checks: Sequence[_Check]) -> list[_Check]:
+    """Each after those that it builds on."""
+    by_name = {check.name: check for check in checks}
+    limits = {hit.name for hit in LIMIT_HITS.values()}
+    needs = {it.name: sorted((it.all | it.any | it.none) - limits) for it in checks}
+    for check in checks:
+        if unknown := [name for name in needs[check.name] if name not in by_name]:
+            raise UserError(f"{check.sign.place}: there is no rule or sign named {unknown[0]}")
+    try:
+        return [by_name[name] for name in TopologicalSorter(needs).static_order()]
+    except CycleError as error:
+        circle = error.args[1]
+        place = by_name[circle[0]].sign.place
+        raise UserError(f"{place}: these rules build on each other: {', '.join(circle)}") from error

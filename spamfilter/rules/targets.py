@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from spamfilter.mail.message import Mail
-from spamfilter.mail.text import plain
+from spamfilter.mail.text import folded, plain
 
 HEADER = "header:"  # followed by the field's name in lower case
 
@@ -17,13 +17,26 @@ def _body(mail: Mail) -> list[str]:
     return [mail.text, mail.plain_text, *_with_plain_forms(unseen)]
 
 
+def _attachments(mail: Mail) -> list[str]:
+    inside = (f"{file.name}/{name}" for file in mail.attachments for name in file.contents)
+    return _with_plain_forms([*(file.name for file in mail.attachments), *inside])
+
+
 TARGETS: dict[str, Callable[[Mail], Iterable[str]]] = {
     "subject": lambda mail: (mail.subject, mail.plain_subject),
     "body": _body,
+    "text": lambda mail: (mail.folded_text,),
     "html": lambda mail: mail.html,
     "url": lambda mail: (url for link in mail.links for url in (link.url, link.target)),
-    "attachment": lambda mail: _with_plain_forms(file.name for file in mail.attachments),
+    "link": lambda mail: (link.target for link in mail.links if not link.embedded),
+    "author": lambda mail: (folded(plain(f"{name} <{address}>")) for name, address in mail.authors),
+    "attachment": _attachments,
 }
+
+
+def lists_things(target: str) -> bool:
+    """Whether its texts are different things, rather than forms of one."""
+    return target in ("link", "html")
 
 
 def texts(mail: Mail, target: str) -> Iterable[str]:

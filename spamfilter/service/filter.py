@@ -15,9 +15,6 @@ from spamfilter.rules.loading import load_rules
 from spamfilter.rules.ruleset import RuleSet
 from spamfilter.scan import Evidence, Facts, scan, scan_header
 from spamfilter.sender.client import find_client
-from spamfilter.store.database import Store
-from spamfilter.store.list_entries import read_entries
-from spamfilter.store.models import StoredModel
 from spamfilter.verdict import Action, Policy, Verdict, decide
 
 log = logging.getLogger(__name__)
@@ -81,11 +78,4 @@ class Filter:
 def untaught_filter(config: Config) -> Filter:
     """With all that the settings name, and nothing from the database."""
     lists = Lists(read_list_files(config.lists))
-    return Filter(config, load_rules(config.rules), lists, untaught_model(config.learner))
-
-
-def load_filter(config: Config) -> Filter:
-    untaught = untaught_filter(config)
-    with Store(config.database, create=False).reading() as connection:
-        StoredModel(untaught.model).catch_up(connection)
-        return replace(untaught, lists=Lists(read_entries(connection), base=untaught.lists))
+    return Filter(config, load_rules(config.rules), lists, untaught_model(config))

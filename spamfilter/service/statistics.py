@@ -3,11 +3,20 @@
 from dataclasses import dataclass
 
 from spamfilter.config import Config
-from spamfilter.learners.model import untaught_model
 from spamfilter.learners.protocol import Label
+from spamfilter.learners.threshold import ham_needed
+from spamfilter.service.loading import load_filter
 from spamfilter.store.database import Store
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
+
+
+@dataclass(frozen=True)
+class Threshold:
+    score: float
+    false_positive_rate: float
+    ham_scored: int
+    ham_needed: int  # more, to tell whether the rate is met
 
 
 @dataclass(frozen=True)
@@ -18,23 +27,25 @@ class Statistics:
     counted: dict[Label, int]
     lessons_needed: dict[Label, int]
     features: int
+    threshold: Threshold
     list_entries: int
 
 
 def read_statistics(config: Config) -> Statistics:
+    model = load_filter(config).model
     store = Store(config.database, create=False)
-    stored = StoredModel(untaught_model(config.learner))
     with store.reading() as connection:
-        stored.catch_up(connection)
-        counted = [it.label for it in stored.read_standings(connection).values() if it.weight]
+        standings = StoredModel(model).read_standings(connection)
         list_entries = len(read_entries(connection))
-    model = stored.model
+    counted = [standing.label for standing in standings.values() if standing.weight]
+    scores, rate = model.summary.ham_scores, model.false_positive_rate
     return Statistics(
         database=store.name,
         learner=model.name,
         lessons=model.summary.lessons,
         counted={label: counted.count(label) for label in Label},
         lessons_needed=dict.fromkeys(Label, 0) | dict(model.summary.lessons_needed),
-        features=model.learner.known_features(),
+        features=max(learner.known_features() for learner in model.learners.values()),
+        threshold=Threshold(model.threshold, rate, scores.total, ham_needed(scores, rate)),
         list_entries=list_entries,
     )

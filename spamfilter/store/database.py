@@ -22,6 +22,7 @@ class Subject(StrEnum):
 
     LESSONS = "lessons"
     LISTS = "lists"
+    MODELS = "models"  # rebuilt from the same lessons
 
 
 class Store:

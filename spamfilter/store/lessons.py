@@ -5,11 +5,12 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from spamfilter.features.groups import Features
+from spamfilter.learners.course import Taught
 from spamfilter.learners.protocol import Label
 from spamfilter.store.packing import pack_features, unpack_features
 from spamfilter.store.tables import lessons, messages
@@ -21,7 +22,7 @@ _ON_AXIS = (lessons.c.message_id == bindparam("number")) & (lessons.c.axis == SP
 _BY_USER = _ON_AXIS & (lessons.c.username == bindparam("user"))
 # Built once, since that takes longer than running them.
 _FIND = select(messages.c.id).where(messages.c.identity == bindparam("identity"))
-_FEATURES = select(messages.c.features).where(messages.c.id == bindparam("number"))
+_TAUGHT = select(messages.c.features, messages.c.rules).where(messages.c.id == bindparam("number"))
 _LESSONS = select(lessons).where(_ON_AXIS)
 _ADD_MESSAGE = messages.insert()
 _ADD_LESSON = lessons.insert()
@@ -45,15 +46,24 @@ class Material:
     """What is kept of a taught message."""
 
     identity: bytes
-    features: Features
+    taught: Taught
     facts: dict[str, str]
     text: bytes | None
 
 
-def site_label(given: Iterable[Lesson]) -> Label | None:
+def deciding(given: Iterable[Lesson]) -> Lesson | None:
     """The latest lesson decides, but anything that people taught outranks automation."""
     ranked = sorted(given, key=lambda it: (it.origin is not Origin.AUTOMATIC, it.time, it.label))
-    return ranked[-1].label if ranked else None
+    return ranked[-1] if ranked else None
+
+
+def replaces(lesson: Lesson, earlier: Lesson) -> bool:
+    """Of two lessons on one message by the same user."""
+    is_automatic = lesson.origin is Origin.AUTOMATIC
+    if is_automatic != (earlier.origin is Origin.AUTOMATIC):
+        return not is_automatic
+    is_confirmed = lesson.origin is Origin.PERSON and earlier.origin is Origin.IMPORT
+    return is_confirmed or lesson.label is not earlier.label
 
 
 def find_message(connection: Connection, identity: bytes) -> int | None:
@@ -61,10 +71,19 @@ def find_message(connection: Connection, identity: bytes) -> int | None:
     return number
 
 
+def find_automatic(connection: Connection, label: Label) -> list[int]:
+    """The messages that have no other lesson, latest first."""
+    others = select(lessons.c.message_id).where(lessons.c.source != Origin.AUTOMATIC)
+    mine = (lessons.c.label == label) & lessons.c.message_id.not_in(others)
+    query = select(lessons.c.message_id).where(mine).order_by(lessons.c.message_id.desc())
+    return list(dict.fromkeys(connection.scalars(query)))
+
+
 def add_message(connection: Connection, material: Material) -> int:
     row = {
         "identity": material.identity,
-        "features": pack_features(material.features),
+        "features": pack_features(material.taught.features),
+        "rules": material.taught.rules,
         "facts": material.facts,
         "text": zlib.compress(material.text, 3) if material.text else None,
     }
@@ -78,16 +97,22 @@ def remove_message(connection: Connection, number: int) -> None:
     connection.execute(messages.delete().where(messages.c.id == number))
 
 
-def read_features(connection: Connection, number: int) -> Features:
-    return unpack_features(connection.execute(_FEATURES, {"number": number}).scalar_one())
+def read_taught(connection: Connection, number: int) -> Taught:
+    features, rules = connection.execute(_TAUGHT, {"number": number}).one()
+    return Taught(unpack_features(features), tuple(rules))
 
 
 def read_lessons(connection: Connection, number: int) -> dict[str, Lesson]:
     """By user."""
-    return {
-        row.username: Lesson(Label(row.label), Origin(row.source), row.username, row.time)
-        for row in connection.execute(_LESSONS, {"number": number})
-    }
+    return {row.username: _lesson(row) for row in connection.execute(_LESSONS, {"number": number})}
+
+
+def read_deciding_lessons(connection: Connection) -> dict[int, Lesson]:
+    """By message, in the order of their identities: as good as random, and the same everywhere."""
+    query = select(lessons).join(messages).where(lessons.c.axis == SPAM_AXIS)
+    rows = connection.execute(query.order_by(messages.c.identity))
+    by_message = groupby(rows, key=lambda row: row.message_id)
+    return {number: it for number, given in by_message if (it := deciding(map(_lesson, given)))}
 
 
 def add_lesson(connection: Connection, number: int, lesson: Lesson) -> Lesson:
@@ -107,3 +132,7 @@ def add_lesson(connection: Connection, number: int, lesson: Lesson) -> Lesson:
 
 def remove_lesson(connection: Connection, number: int, user: str) -> None:
     connection.execute(lessons.delete().where(_BY_USER), {"number": number, "user": user})
+
+
+def _lesson(row: Any) -> Lesson:
+    return Lesson(Label(row.label), Origin(row.source), row.username, row.time)

@@ -2,15 +2,18 @@
 
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, func, select
 
 from spamfilter.errors import UserError
-from spamfilter.learners.course import Course, Standing
+from spamfilter.learners.course import Changes, Course, Standing
 from spamfilter.learners.model import Model, Summary
 from spamfilter.learners.protocol import Label, Step
+from spamfilter.learners.threshold import HamScores
+from spamfilter.store.database import Subject, latest_change
 from spamfilter.store.packing import pack_arrays, pack_features, unpack_arrays, unpack_features
 from spamfilter.store.tables import models, snapshots, standings, steps
 
@@ -18,9 +21,7 @@ from spamfilter.store.tables import models, snapshots, standings, steps
 STEPS_BETWEEN_SNAPSHOTS = 1_000
 
 _Row = dict[str, Any]
-_POSITION = select(models.c.generation, models.c.revision).where(
-    models.c.learner == bindparam("learner")
-)
+_REVISION = select(models.c.revision).where(models.c.model == bindparam("name"))
 
 
 class StoredModel:
@@ -28,108 +29,110 @@ class StoredModel:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._generation: int | None = None  # None: what is in memory cannot be built on
-        self._revision = 0
+        self._revision: int | None = None  # None: what is in memory cannot be built on
 
     def invalidate(self) -> None:
-        self._generation = None
+        self._revision = None
 
     def is_behind(self, connection: Connection) -> bool:
-        return self._position(connection) != (self._generation, self._revision)
+        """Whether memory differs from the database."""
+        return self._stored_revision(connection) != self._revision
+
+    def is_stale(self, connection: Connection) -> bool:
+        """Whether the database holds lessons that this model has not been taught."""
+        return self._stored_revision(connection) < latest_change(connection, Subject.LESSONS)
 
     def catch_up(self, connection: Connection) -> None:
-        generation, revision = self._position(connection)
-        can_build_on = generation == self._generation and revision >= self._revision
-        self.invalidate()  # until this has succeeded
-        mine = snapshots.c.learner == self.model.name
+        known, self._revision = self._revision, None  # until this has succeeded
+        revision, name = self._stored_revision(connection), self.model.name
+        mine = snapshots.c.model == name
         snapshot_revision = connection.scalar(select(snapshots.c.revision).where(mine)) or 0
-        if not can_build_on or snapshot_revision > self._revision:
+        if known is None or not snapshot_revision <= known <= revision:
             self._restore(connection.scalar(select(snapshots.c.arrays).where(mine)))
-            self._revision = snapshot_revision
-        self._replay(connection)
-        name = self.model.name
-        summary = connection.scalar(select(models.c.summary).where(models.c.learner == name))
+            known = snapshot_revision
+        self._replay(connection, after=known)
+        summary = connection.scalar(select(models.c.summary).where(models.c.model == name))
         self.model.summary = _summary(summary) if summary else Summary()
-        self._generation, self._revision = generation, revision
+        self._revision = revision
+
+    def start_afresh(self, connection: Connection) -> None:
+        self._restore(None)
+        self._replace(connection, standings, [])
 
     def read_standings(self, connection: Connection) -> dict[int, Standing]:
-        rows = connection.execute(select(standings).where(standings.c.learner == self.model.name))
+        mine = standings.c.model == self.model.name
+        rows = connection.execute(select(standings).where(mine).order_by(standings.c.position))
         return {
-            row.message_id: Standing(Label(row.label), row.weight, row.prior_score) for row in rows
+            row.message_id: Standing(row.position, Label(row.label), row.weight, row.prior_score)
+            for row in rows
         }
 
     def save(self, connection: Connection, course: Course, revision: int) -> None:
-        self._save_steps(connection, course.steps, revision)
-        self._save_standings(connection, course)
-        course.steps, course.changed = [], set()
-        self._generation, self._revision = self._generation or 1, revision
-        summary = {"lessons": self.model.summary.lessons}
-        row = {"generation": self._generation, "revision": revision, "summary": summary}
+        changes = course.finish()
+        self._save_steps(connection, changes, revision)
+        self._save_standings(connection, changes.standings, course.standings)
+        row = {"revision": revision, "summary": vars(self.model.summary)}
         self._replace(connection, models, [row])
+        self._revision = revision
 
-    def _position(self, connection: Connection) -> tuple[int, int]:
-        row = connection.execute(_POSITION, {"learner": self.model.name}).first()
-        return (row.generation, row.revision) if row else (0, 0)
+    def _stored_revision(self, connection: Connection) -> int:
+        return connection.scalar(_REVISION, {"name": self.model.name}) or 0
 
     def _restore(self, snapshot: bytes | None) -> None:
-        arrays = self.model.learner.arrays
         if snapshot is None:
-            for array in arrays.values():
+            for array in self.model.arrays.values():
                 array.fill(0)
             return
         try:
-            unpack_arrays(snapshot, into=arrays)
+            unpack_arrays(snapshot, into=self.model.arrays)
         except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
             raise UserError(f"database: the {self.model.name} model is damaged: {error}") from error
 
-    def _replay(self, connection: Connection) -> None:
-        newer = (steps.c.learner == self.model.name) & (steps.c.revision > self._revision)
+    def _replay(self, connection: Connection, after: int) -> None:
+        newer = (steps.c.model == self.model.name) & (steps.c.revision > after)
         query = select(steps).where(newer).order_by(steps.c.revision, steps.c.position)
         for row in connection.execute(query):
             step = Step(unpack_features(row.features), Label(row.label), row.weight)
-            self.model.learner.apply(step)
+            self.model.learners[row.learner].apply(step)
 
-    def _save_steps(self, connection: Connection, taken: Sequence[Step], revision: int) -> None:
-        name = self.model.name
-        earlier = connection.scalar(select(func.count()).where(steps.c.learner == name)) or 0
-        if earlier + len(taken) > STEPS_BETWEEN_SNAPSHOTS:
-            snapshot = {"revision": revision, "arrays": pack_arrays(self.model.learner.arrays)}
+    def _save_steps(self, connection: Connection, changes: Changes, revision: int) -> None:
+        earlier = connection.scalar(select(func.count()).where(steps.c.model == self.model.name))
+        if changes.needs_snapshot or (earlier or 0) + len(changes.steps) > STEPS_BETWEEN_SNAPSHOTS:
+            snapshot = {"revision": revision, "arrays": pack_arrays(self.model.arrays)}
             self._replace(connection, snapshots, [snapshot])
             self._replace(connection, steps, [])
             return
-        rows = [
-            {
-                "revision": revision,
-                "position": position,
-                "label": step.label,
-                "weight": step.weight,
-                "features": pack_features(step.features),
-            }
-            for position, step in enumerate(taken)
-        ]
+        rows = []
+        for position, (learner, (features, label, weight)) in enumerate(changes.steps):
+            read = {group: features[group] for group in self.model.learners[learner].groups}
+            row = {"revision": revision, "position": position, "learner": learner}
+            rows.append(row | {"label": label, "weight": weight, "features": pack_features(read)})
         self._insert(connection, steps, rows)
 
-    def _save_standings(self, connection: Connection, course: Course) -> None:
-        if not course.changed:
-            return
-        mine = standings.c.learner == self.model.name
+    def _save_standings(
+        self, connection: Connection, changed: Iterable[int], current: dict[int, Standing]
+    ) -> None:
+        mine = standings.c.model == self.model.name
         delete = standings.delete().where(mine & (standings.c.message_id == bindparam("number")))
-        connection.execute(delete, [{"number": number} for number in course.changed])
-        rows = [
-            {"message_id": number, **course.standings[number]._asdict()}
-            for number in course.changed
-            if number in course.standings
-        ]
+        if numbers := [{"number": number} for number in changed]:
+            connection.execute(delete, numbers)
+        rows = [{"message_id": it, **current[it]._asdict()} for it in changed if it in current]
         self._insert(connection, standings, rows)
 
     def _replace(self, connection: Connection, table: Table, rows: Sequence[_Row]) -> None:
-        connection.execute(table.delete().where(table.c.learner == self.model.name))
+        connection.execute(table.delete().where(table.c.model == self.model.name))
         self._insert(connection, table, rows)
 
     def _insert(self, connection: Connection, table: Table, rows: Sequence[_Row]) -> None:
         if rows:
-            connection.execute(table.insert().values(learner=self.model.name), rows)
+            connection.execute(table.insert().values(model=self.model.name), rows)
 
 
-def _summary(stored: dict[str, dict[str, int]]) -> Summary:
-    return Summary({label: stored["lessons"][label] for label in Label})
+def _summary(stored: _Row) -> Summary:
+    total, highest = stored["ham_scores"]
+    return Summary(
+        lessons={label: stored["lessons"][label] for label in Label},
+        rules_fired=Counter(stored["rules_fired"]),
+        ham_scores=HamScores(total, tuple(highest)),
+        lessons_at_last_fit=stored["lessons_at_last_fit"],
+    )

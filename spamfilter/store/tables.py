@@ -39,6 +39,7 @@ messages = Table(
     Column("id", Integer, primary_key=True),
     Column("identity", LargeBinary, nullable=False, unique=True),
     Column("features", LargeBinary, nullable=False),
+    Column("rules", JSON, nullable=False),
     Column("facts", JSON, nullable=False),
     Column("text", LargeBinary),
     sqlite_autoincrement=True,  # a forgotten message's number is never given to another
@@ -69,8 +70,7 @@ list_entries = Table(
 models = Table(
     "models",
     metadata,
-    Column("learner", Text, primary_key=True),
-    Column("generation", Integer, nullable=False),
+    Column("model", Text, primary_key=True),
     Column("revision", BigInteger, nullable=False),
     Column("summary", JSON, nullable=False),
 )
@@ -78,7 +78,7 @@ models = Table(
 snapshots = Table(
     "snapshots",
     metadata,
-    Column("learner", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
     Column("revision", BigInteger, nullable=False),
     Column("arrays", LargeBinary, nullable=False),
 )
@@ -87,9 +87,10 @@ snapshots = Table(
 steps = Table(
     "steps",
     metadata,
-    Column("learner", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
     Column("revision", BigInteger, primary_key=True),
     Column("position", Integer, primary_key=True),
+    Column("learner", Text, nullable=False),
     Column("label", Text, nullable=False),
     Column("weight", Integer, nullable=False),
     Column("features", LargeBinary, nullable=False),
@@ -98,8 +99,9 @@ steps = Table(
 standings = Table(
     "standings",
     metadata,
-    Column("learner", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
     Column("message_id", Integer, primary_key=True),
+    Column("position", Integer, nullable=False),
     Column("label", Text, nullable=False),
     Column("weight", Integer, nullable=False),
     Column("prior_score", Double),

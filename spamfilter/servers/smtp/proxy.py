@@ -30,11 +30,18 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    def __init__(self, config: Config, hostname: str, current_filter: Callable[[], Filter]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        hostname: str,
+        current_filter: Callable[[], Filter],
+        on_judged: Callable[[Raw, str, Sequence[Verdict]], None] | None = None,
+    ) -> None:
         self.config = config
         self.hostname = hostname
         self.hop = open_hop(config.proxy, hostname)
         self._current_filter = current_filter
+        self._on_judged = on_judged
         self._scanner = Scanner()
 
     async def finish(self, envelope: Envelope, delivery: Delivery, incoming: Incoming) -> Reply:
@@ -50,6 +57,8 @@ class Proxy:
             spam_filter = self._current_filter()
             evidence = await self._scan(spam_filter, raw, envelope)
             verdicts = spam_filter.verdicts(evidence, addresses, admission.is_before_queue)
+            if self._on_judged:
+                self._on_judged(raw, envelope.sender.address, verdicts)
             if verdicts[0].action is Action.REJECT and admission.may_refuse:
                 raise Refusal(replies.SPAM)
             reply = await self._deliver(raw, envelope, delivery, verdicts, scan_id)

@@ -1,0 +1,127 @@
+"""Compares accuracy with bogofilter, SpamAssassin and rspamd, and prints the manual's tables.
+
+CORPORA holds the folders sa, enron1, recent-spam and recent-ham, each with an index. Run it as
+root, with Debian's bogofilter, spamassassin, spamd, rspamd, redis-server and iproute2 installed.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from hardships import Case, with_padded_spam, with_wrong_lessons
+from machine import enter_private_network
+from peers import Bogofilter, Rspamd, SpamAssassin
+
+from spamfilter.config import LearnerName
+from spamfilter.evaluation.index import read_index
+from spamfilter.evaluation.metrics import after_warm_up, misordered_percent
+from spamfilter.evaluation.run import Result
+from spamfilter.learners.protocol import Label
+
+PEERS = {"bogofilter": Bogofilter, "SpamAssassin": SpamAssassin, "rspamd": Rspamd}
+FILTERS = (*LearnerName, *PEERS)
+
+Judged = tuple[float, bool]  # the score, and whether that is spam
+
+
+class Trial(NamedTuple):
+    title: str
+    corpus: str
+    filters: Sequence[str]
+    prepare: Callable[[Sequence[Case]], list[Case]] = list
+    teaches: bool = True
+    has_headers: bool = True
+
+
+_HARDENED = ("bayes", "blend", "bogofilter")
+_WITH_RULES = ("bayes", "SpamAssassin", "rspamd")
+TRIALS = {
+    "sa": Trial("`sa`", "sa", FILTERS),
+    "enron1": Trial("`enron1`", "enron1", (*LearnerName, "bogofilter"), has_headers=False),
+    "padded": Trial("`sa`, spam padded", "sa", _HARDENED, with_padded_spam),
+    "wrong": Trial("`sa`, 5% of lessons wrong", "sa", _HARDENED, with_wrong_lessons),
+    "recent-spam": Trial("`recent-spam`, untaught", "recent-spam", _WITH_RULES, teaches=False),
+    "recent-ham": Trial("`recent-ham`, untaught", "recent-ham", _WITH_RULES, teaches=False),
+    "sa-untaught": Trial("`sa`, untaught", "sa", _WITH_RULES, teaches=False),
+}
+
+
+def run_peer(name: str, trial: Trial, cases: Sequence[Case], home: Path) -> Iterator[Judged]:
+    with ExitStack() as stack:
+        peer = PEERS[name](home, stack)
+        for case in cases:
+            yield peer.score(case.raw)
+            if trial.teaches:
+                peer.learn(case.taught_as, case.raw)
+
+
+def run_learner(name: str, trial: Trial, cases: Sequence[Case], home: Path) -> Iterator[Judged]:
+    for number, case in enumerate(cases):
+        (home / f"{number}.eml").write_bytes(case.raw)
+    lines = (f"{case.taught_as} {number}.eml\n" for number, case in enumerate(cases))
+    (home / "index").write_text("".join(lines))
+    settings = {"learner": name, "rules": {"shipped": trial.has_headers}}
+    (home / "config.yaml").write_text(json.dumps(settings))
+    words = (
+        f"--config config.yaml evaluate index --scores out{'' if trial.teaches else ' --untaught'}"
+    )
+    command = [sys.executable, "-m", "spamfilter", *words.split()]
+    subprocess.run(command, cwd=home, check=True, stdout=subprocess.DEVNULL)
+    for line in (home / "out").read_text().splitlines():
+        _, score, verdict, _ = line.split("\t")
+        yield float(score), verdict == Label.SPAM
+
+
+def judge(name: str, trial: Trial, cases: Sequence[Case], kept: Path | None) -> list[Judged]:
+    """Only a peer's scores are kept, since those stay the same."""
+    if name in PEERS and kept and kept.exists():
+        return json.loads(kept.read_text())
+    with tempfile.TemporaryDirectory() as home:
+        judged = list((run_peer if name in PEERS else run_learner)(name, trial, cases, Path(home)))
+    if name in PEERS and kept:
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_text(json.dumps(judged))
+    return judged
+
+
+def cells(trial: Trial, cases: Sequence[Case], judged: Sequence[Judged]) -> Iterator[str]:
+    results = [
+        Result(case.label, score, Label.SPAM if is_spam else Label.HAM, "")
+        for case, (score, is_spam) in zip(cases, judged, strict=True)
+    ]
+    counted = after_warm_up(results) if trial.teaches else results
+    misordered = misordered_percent(counted) if trial.teaches else None
+    yield "" if misordered is None else f"{misordered:.3f}"
+    for label in (Label.HAM, Label.SPAM):
+        wrong = [result.verdict is not label for result in counted if result.label is label]
+        yield f"{sum(wrong):,} ({sum(wrong) / len(wrong):.1%})" if wrong else ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, metavar="CORPORA")
+    parser.add_argument("--filters", nargs="+", choices=list(map(str, FILTERS)), default=FILTERS)
+    parser.add_argument("--trials", nargs="+", choices=TRIALS, default=TRIALS)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the peers' scores")
+    given = parser.parse_args()
+    enter_private_network()
+    print("| Mail | Filter | (1-AUC)% | Ham tagged | Spam missed |\n|---|---|---|---|---|")
+    for key in given.trials:
+        trial = TRIALS[key]
+        listed = read_index(given.corpora / trial.corpus / "index")
+        cases = trial.prepare([Case(it.label, it.label, it.path.read_bytes()) for it in listed])
+        for row, name in enumerate(name for name in trial.filters if name in given.filters):
+            judged = judge(name, trial, cases, given.keep and given.keep / f"{key}-{name}.json")
+            shown = name if name in PEERS else f"`{name}`" if trial.teaches else "spamfilter"
+            words = ["" if row else trial.title, shown, *cells(trial, cases, judged)]
+            print(f"| {' | '.join(words)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""A corpus, made harder in the ways that a filter meets in use."""
+
+import base64
+import email
+import quopri
+import random
+import re
+import textwrap
+from collections.abc import Sequence
+from email.message import Message
+from email.policy import compat32
+from typing import NamedTuple
+
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.parse import parse
+
+PADDING_WORDS = 500
+WRONG_SHARE = 0.05
+
+_AS_IT_CAME = compat32.clone(max_line_length=None, mangle_from_=False)
+_ENCODERS = {"base64": base64.encodebytes, "quoted-printable": quopri.encodestring}
+_END_OF_PAGE = re.compile(r"(?i)</body|</html|\Z")
+
+
+class Case(NamedTuple):
+    label: Label
+    taught_as: Label
+    raw: bytes
+
+
+def with_wrong_lessons(cases: Sequence[Case]) -> list[Case]:
+    wrong = set(random.Random(0).sample(range(len(cases)), int(len(cases) * WRONG_SHARE)))
+    return [
+        case._replace(taught_as=case.label.other) if number in wrong else case
+        for number, case in enumerate(cases)
+    ]
+
+
+def with_padded_spam(cases: Sequence[Case]) -> list[Case]:
+    """Each spam ends in visible words, drawn at random from the text of the corpus's ham."""
+    texts = (parse(case.raw).text for case in cases if case.label is Label.HAM)
+    words = [word for text in texts for word in text.split() if word.isascii() and word.isalpha()]
+    chance = random.Random(0)
+    return [
+        case._replace(raw=_padded(case.raw, chance.choices(words, k=PADDING_WORDS)))
+        if case.label is Label.SPAM
+        else case
+        for case in cases
+    ]
+
+
+def _padded(raw: bytes, words: Sequence[str]) -> bytes:
+    message = email.message_from_bytes(raw, policy=_AS_IT_CAME)
+    padding = f"\n{textwrap.fill(' '.join(words))}\n"
+    for part in message.walk():
+        if part.get_content_type() in ("text/plain", "text/html"):
+            _append(part, padding)
+    return message.as_bytes()
+
+
+def _append(part: Message, padding: str) -> None:
+    text = part.get_payload(decode=True).decode("latin-1")
+    body = _END_OF_PAGE.sub(lambda end: padding + end[0], text, count=1).encode("latin-1")
+    encode = _ENCODERS.get(part.get("Content-Transfer-Encoding", "").lower(), bytes)
+    part.set_payload(encode(body))

@@ -1,0 +1,87 @@
+"""`rules test` and `rules try`."""
+
+import json
+from collections.abc import Sequence
+
+import click
+
+from spamfilter.cli.common import LabelledPaths, Reading, counted, progress, say, settings
+from spamfilter.errors import UserError
+
+EXIT_FAILED = 1
+
+
+@click.group()
+def rules() -> None:
+    """Try rules out."""
+
+
+@rules.command("test")
+@click.pass_context
+def test_rules(context: click.Context) -> None:
+    """Run each rule on its own examples.
+
+    Exits with 1 if any fails.
+    """
+    from spamfilter.rules.loading import load_rules
+    from spamfilter.rules.trial import try_examples
+
+    ruleset = load_rules(settings().rules)
+    outcomes = list(try_examples(ruleset))
+    failures = [outcome for outcome in outcomes if outcome.should_hit != outcome.does_hit]
+    for rule, example, should_hit, _ in failures:
+        say(f"{rule.place}: {rule.name} should {'hit' if should_hit else 'miss'} {example}")
+    if bare := [it.name for it in ruleset.everything if not it.examples.hit + it.examples.miss]:
+        say(f"Without examples: {', '.join(bare)}")
+    say(
+        f"{counted(len(ruleset.rules), 'rule')}, "
+        f"{counted(len(ruleset.everything) - len(ruleset.rules), 'sign')}, "
+        f"{counted(len(outcomes), 'example')}: {len(failures)} failed."
+    )
+    context.exit(EXIT_FAILED if failures else 0)
+
+
+@rules.command("try", cls=LabelledPaths)
+@click.option("--spam", multiple=True, metavar="PATH...", help="Mail that should be hit.")
+@click.option("--ham", multiple=True, metavar="PATH...", help="Mail that should not.")
+@click.option("--signs", is_flag=True, help="Show signs too.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each rule.")
+def try_rules(spam: Sequence[str], ham: Sequence[str], signs: bool, as_json: bool) -> None:
+    """Count each rule's hits on spam and on ham. Nothing is taught."""
+    from spamfilter.rules.loading import load_rules
+    from spamfilter.rules.trial import Tried, try_mail
+
+    if not spam and not ham:
+        raise click.UsageError("say --spam or --ham, or both")
+    config = settings()
+    ruleset = load_rules(config.rules)
+    readings = {name: Reading(paths) for name, paths in (("spam", spam), ("ham", ham)) if paths}
+    tried = {"spam": Tried(), "ham": Tried()}
+    for label, reading in readings.items():
+        shown = progress(reading, f"Trying {label}", reading.expected_messages)
+        mail = ((name, message.mail) for name, message in shown)
+        tried[label] = try_mail(ruleset, mail, config.thresholds.spam_from)
+    on_spam, on_ham = tried.values()
+    if not on_spam.messages + on_ham.messages:
+        raise UserError("found no message to try")
+
+    names = [it.name.upper() for it in ruleset.everything] if signs else list(ruleset.rules)
+    own = {rule.name.upper() for rule in ruleset.own}
+    if not as_json:
+        say(f"{'Rule':<32}{'Points':>7}{'Spam':>15}{'Ham':>15}  Ham that it hit")
+    for name in sorted(names, key=lambda name: (-on_spam.hits[name], on_ham.hits[name], name)):
+        points = ruleset.rules[name].hit().points if name in ruleset.rules else 0
+        mistakes = on_ham.first_hit.get(name, [])
+        if as_json:
+            row = {"name": name, "points": points, "spam": on_spam.hits[name]}
+            click.echo(json.dumps(row | {"ham": on_ham.hits[name], "ham_names": mistakes}))
+        elif on_spam.hits[name] or on_ham.hits[name] or name in own:
+            shares = "".join(_share(it.hits[name], it.messages) for it in tried.values())
+            say(f"{name:<32}{points:>7g}{shares}  {' '.join(mistakes[:1])}".rstrip())
+    if not as_json:
+        shares = "".join(_share(it.tagged, it.messages) for it in tried.values())
+        say(f"{'Tagged by rules alone':<39}{shares}")
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:>8,} {count / total:>6.1%}" if total else f"{'-':>15}"

@@ -1,0 +1,62 @@
+"""The messages that a rule should hit and miss, written in a few words."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from spamfilter.mail.message import Attachment, Mail
+from spamfilter.mail.parse import parse
+from spamfilter.mail.text import with_crlf
+from spamfilter.yamlfile import WrongField
+
+MAX_REPEAT = 10_000
+
+_USUAL_FIELDS = {
+    "from": "sender@example.org",
+    "to": "reader@example.com",
+    "date": "Mon, 05 Jan 2026 10:00:00 +0000",
+    "message-id": "<1@example.org>",
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    SHORT_FORM: ClassVar[str] = "body"
+
+    body: str = ""
+    html: str = ""
+    subject: str = ""
+    author: str = ""
+    attachment: str = ""
+    repeat: int = 1  # of the body and the HTML
+    header: dict[str, str] = field(default_factory=dict)  # an empty value leaves a field out
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.repeat <= MAX_REPEAT:
+            raise WrongField("repeat", f"must lie between 1 and {MAX_REPEAT}")
+
+    def mail(self) -> Mail:
+        fields = _USUAL_FIELDS | {
+            "from": self.author or _USUAL_FIELDS["from"],
+            "subject": self.subject or "Example",
+            "content-type": f"text/{'html' if self.html else 'plain'}; charset=utf-8",
+        }
+        fields |= {name.lower(): value for name, value in self.header.items()}
+        lines = (f"{name}: {' '.join(value.split())}\n" for name, value in fields.items() if value)
+        mail = parse(
+            with_crlf(f"{''.join(lines)}\n{(self.body + self.html) * self.repeat}\n".encode())
+        )
+        if self.attachment:
+            name, _, inside = self.attachment.partition("/")
+            contents = (inside,) if inside else ()
+            mail.attachments.append(Attachment(name, "application/octet-stream", contents))
+        return mail
+
+    def __str__(self) -> str:
+        given = {name: value for name, value in vars(self).items() if value and value != 1}
+        return repr(self.body if list(given) == [self.SHORT_FORM] else given)
+
+
+@dataclass(frozen=True)
+class Examples:
+    hit: tuple[Example, ...] = ()
+    miss: tuple[Example, ...] = ()

@@ -1,0 +1,138 @@
+"""What rule files say of domains and brands, for the structural tests to use."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import pairwise
+
+from ada_url import idna
+from publicsuffixlist import PublicSuffixList
+
+from spamfilter.mail.text import folded, plain
+from spamfilter.yamlfile import WrongField
+
+MAX_NAME_CHARS = 200
+# A shorter name turns up inside other words by chance.
+MIN_LOOK_ALIKE_CHARS = 6
+
+_WORD = re.compile(r"[a-z0-9]+")
+# Where a brand has its name, it usually has it under each country's ending too.
+_ESTABLISHED_ENDING = re.compile(r"com|net|org|(?:(?:com?|org|net|gob|gouv|gov)\.)?[a-z]{2}")
+_LURING_ENDINGS = ("com", "de", "es", "fr", "gov")  # others are common names of subdomains
+_ALIKE = str.maketrans("01i35", "olles")
+
+
+@dataclass(frozen=True)
+class Brand:
+    names: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()  # "name.*" stands for the name in every country
+
+    def __post_init__(self) -> None:
+        for field in ("names", "domains"):
+            if not getattr(self, field):
+                raise WrongField(field, "a brand needs both names and domains")
+
+
+@dataclass(frozen=True)
+class Domains:
+    free_mail: tuple[str, ...] = ()
+    mail_services: tuple[str, ...] = ()
+
+
+class DomainSet:
+    def __init__(self, domains: Iterable[str]) -> None:
+        self._domains = {domain.strip().lower() for domain in domains}
+
+    def __contains__(self, host: str) -> bool:
+        return not self._domains.isdisjoint(_spellings(host))
+
+
+class Known:
+    def __init__(self, brands: Iterable[Brand] = (), domains: Iterable[Domains] = ()) -> None:
+        lists = list(domains)
+        self.free_mail = DomainSet(domain for it in lists for domain in it.free_mail)
+        self.mail_services = DomainSet(domain for it in lists for domain in it.mail_services)
+        self._owners: dict[str, set[Brand]] = {}
+        self._named: dict[str, Brand] = {}
+        self._imitated: dict[str, Brand] = {}
+        for brand in brands:
+            for domain in brand.domains:
+                self._owners.setdefault(domain.strip().lower(), set()).add(brand)
+            self._named |= {"".join(words_of(name)): brand for name in brand.names}
+            label = brand.domains[0].strip().lower().partition(".")[0]
+            if len(label) >= MIN_LOOK_ALIKE_CHARS:
+                self._imitated[_skeleton(label)] = brand
+        site_of("")  # reads the suffix list now, rather than in each worker
+
+    def owners(self, host: str) -> set[Brand]:
+        return {brand for domain in _spellings(host) for brand in self._owners.get(domain, ())}
+
+    def brand_in(self, words: list[str]) -> tuple[Brand | None, list[str]]:
+        """The first brand that is named, and the other words."""
+        for start in range(len(words)):
+            for end in range(min(start + 4, len(words)), start, -1):
+                if brand := self._named.get("".join(words[start:end])):
+                    return brand, words[:start] + words[end:]
+        return None, words
+
+    def is_look_alike(self, host: str) -> bool:
+        """Whether a host spells a brand's domain with other letters, or in front of its own."""
+        if self.owners(host):
+            return False
+        site = site_of(host)
+        label = site.partition(".")[0]
+        shown = folded(plain(idna.decode(label))) if label.startswith("xn--") else label
+        for piece in shown.split("-"):
+            brand = self._imitated.get(_skeleton(piece))
+            if brand and (shown != label or not brand.domains[0].lower().startswith(f"{piece}.")):
+                return True
+        front = host.removesuffix(site).split(".")
+        return any(
+            self.owners(f"{name}.{ending}")
+            for name, ending in pairwise(front)
+            if ending in _LURING_ENDINGS
+        )
+
+
+def is_named_after(site: str, brand: Brand) -> bool:
+    label, _, ending = site.partition(".")
+    names = ("".join(words_of(name)) for name in brand.names)
+    is_established = _ESTABLISHED_ENDING.fullmatch(ending) is not None
+    return is_established and any(name in label.replace("-", "") for name in names)
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(folded(plain(text[:MAX_NAME_CHARS])))
+
+
+@lru_cache(maxsize=4_096)
+def site_of(host: str) -> str:
+    """The domain that someone has registered, or been given by a hosting service."""
+    site: str | None = _suffixes().privatesuffix(host)
+    return host if not site or (host[-1].isdigit() and _is_address(host)) else site
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+@lru_cache(maxsize=4_096)
+def _spellings(host: str) -> tuple[str, ...]:
+    site = site_of(host)
+    label, _, ending = site.partition(".")
+    return (site, f"{label}.*") if _ESTABLISHED_ENDING.fullmatch(ending) else (site,)
+
+
+def _skeleton(label: str) -> str:
+    return label.replace("rn", "m").replace("vv", "w").translate(_ALIKE)
+
+
+def _is_address(host: str) -> bool:
+    try:
+        ipaddress.IPv4Address(host)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,277 @@
+"""Structural tests: what no pattern can say about a message. docs/rules.md lists them."""
+
+import base64
+import operator
+import re
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from functools import cached_property
+from typing import Self
+
+from spamfilter.mail.message import Link, Mail, Mailbox
+from spamfilter.mail.text import plain
+from spamfilter.rules.known import Brand, Known, is_named_after, site_of, words_of
+
+MAX_MEASURED_CHARS = 5_000
+MAX_MEASURED_LINKS = 300
+MAX_HOST_CHARS = 253
+
+_TEST = re.compile(r"(\w+)(?:\s*(<=|>=|<|>|==?)\s*(-?\d+))?")
+_COMPARISONS = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "=": operator.eq, "==": operator.eq,
+}  # fmt: skip
+_SHOWN_HOST = re.compile(r"(?:https?://|(?=www\.))((?:[a-z0-9-]{1,63}\.)+[a-z]{2,20})(?:[/:?]\S*)?")
+_DOMAIN_AFTER_AT = re.compile(r"@((?:[a-z0-9-]{1,63}\.){1,5}[a-z]{2,20})")
+_SIGNER = re.compile(r"(?:^|;)\s*d\s*=\s*([\w.-]{1,253})")
+_URL_HOST = re.compile(r"//([a-z0-9.-]{1,253})")
+_GOVERNMENT = re.compile(r"\.(?:gov|(?:gov|gob|gouv)\.[a-z]{2})$")
+_CAPITALS = bytes(range(ord("A"), ord("Z") + 1))
+# What a firm puts beside its name when it writes to a customer.
+_SERVICE_WORDS = frozenset(
+    "account accounts aktion alert alerts app assistance atendimento aviso banco bank banking "
+    "billing br care center centre client cliente clients co com compte confirmation conta cuenta "
+    "customer de delivery department dept desk do email entrega express fr gift help id inc info "
+    "konto kundendienst kundenservice livraison mail member membership message no noreply notice "
+    "notificacao notificacion notification notifications offer official oficial online order "
+    "package paket parcel payment payments pontos post prime reply reward rewards sa secure "
+    "securite security seguranca seguridad service services servicio servico shipping sicherheit "
+    "soporte storage store suporte support survey system team the tracking update us verification "
+    "wallet winner".split()
+)
+
+
+class Measures:
+    """Each public property is a test, and is worked out at most once."""
+
+    def __init__(self, mail: Mail, known: Known) -> None:
+        self._mail = mail
+        self._known = known
+        self._author = mail.authors[0] if mail.authors else Mailbox("", "")
+        self._host = _host(self._author.address)
+        self._site = site_of(self._host)
+        self._is_free_mail = self._host in known.free_mail
+        self._brands = set() if self._is_free_mail else known.owners(self._host)
+        self._links = [link for link in mail.links if not link.embedded][:MAX_MEASURED_LINKS]
+
+    @cached_property
+    def text_length(self) -> int:
+        return len(self._mail.plain_text)
+
+    @cached_property
+    def hidden_length(self) -> int:
+        return len(plain(self._mail.hidden_text[: 10 * MAX_MEASURED_CHARS]))
+
+    @cached_property
+    def capitals_percent(self) -> int:
+        data = self._mail.plain_text[:MAX_MEASURED_CHARS].encode("ascii", "ignore")
+        capitals = len(data) - len(data.translate(None, _CAPITALS))
+        letters = len(data) - len(data.upper().translate(None, _CAPITALS))
+        return 100 * capitals // max(letters, 1)
+
+    @cached_property
+    def attachments(self) -> int:
+        return sum(not it.content_type.startswith("image/") for it in self._mail.attachments)
+
+    @cached_property
+    def images(self) -> int:
+        attached = len(self._mail.attachments) - self.attachments
+        return attached + sum(link.embedded for link in self._mail.links)
+
+    @cached_property
+    def links(self) -> int:
+        return len({link.target for link in self._links})
+
+    @cached_property
+    def links_home(self) -> int:
+        return sum(self._is_home(host) for host in self._link_hosts)
+
+    @cached_property
+    def links_elsewhere(self) -> int:
+        return sum(map(self._is_elsewhere, self._link_hosts))
+
+    @cached_property
+    def links_to_services(self) -> int:
+        return sum(host in self._known.mail_services for host in self._link_hosts)
+
+    @cached_property
+    def misleading_links(self) -> int:
+        return len(self._misleading_texts)
+
+    @cached_property
+    def links_posing_as_brand(self) -> int:
+        return sum(bool(self._known.owners(host)) for host in self._misleading_texts)
+
+    @cached_property
+    def look_alike_domains(self) -> int:
+        hosts = filter(self._is_elsewhere, self._link_hosts)
+        return sum(map(self._known.is_look_alike, {self._host, *hosts}))
+
+    @cached_property
+    def reader_in_link(self) -> int:
+        address = self._reader.address
+        forms = (address, base64.b64encode(address.encode()).decode().rstrip("="))
+        endings = [link.url.partition("#")[2] for link in self._links if address]
+        return sum(any(form in ending for form in forms) for ending in endings)
+
+    @cached_property
+    def reader_in_subject(self) -> bool:
+        return bool(self._reader.address) and self._reader.address in self._mail.subject.lower()
+
+    @cached_property
+    def name_is_readers_domain(self) -> bool:
+        site = site_of(_host(self._reader.address))
+        return "." in site and site != self._site and site in self._author.name.lower()
+
+    @cached_property
+    def name_is_other_address(self) -> bool:
+        found = _DOMAIN_AFTER_AT.search(self._author.name[:MAX_HOST_CHARS].lower())
+        return found is not None and site_of(found[1]) != self._site
+
+    @cached_property
+    def name_is_brand(self) -> bool:
+        brand, others = self._known.brand_in(self._name_words)
+        is_whole_name = all(word in _SERVICE_WORDS or word.isdigit() for word in others)
+        return is_whole_name and self._is_borrowed(brand)
+
+    @cached_property
+    def brand_named(self) -> bool:
+        texts = (self._author.name, self._author.address.partition("@")[0], self._mail.subject)
+        return any(self._is_borrowed(self._known.brand_in(words_of(it))[0]) for it in texts)
+
+    @cached_property
+    def from_brand(self) -> bool:
+        return bool(self._brands)
+
+    @cached_property
+    def from_free_mail(self) -> bool:
+        return self._is_free_mail
+
+    @cached_property
+    def from_reader(self) -> bool:
+        return bool(self._site) and self._author.address == self._reader.address
+
+    @cached_property
+    def reply_elsewhere(self) -> bool:
+        return any(not self._is_home(_host(address)) for address in self._other_reply_addresses)
+
+    @cached_property
+    def reply_to_free_mail(self) -> bool:
+        return any(_host(it) in self._known.free_mail for it in self._other_reply_addresses)
+
+    @cached_property
+    def free_mail_in_text(self) -> int:
+        text = self._mail.folded_text[:MAX_MEASURED_CHARS]
+        for address in filter(None, (self._author.address, self._reader.address)):
+            text = text.replace(address, " ")
+        return sum(host in self._known.free_mail for host in _DOMAIN_AFTER_AT.findall(text))
+
+    @cached_property
+    def signatures(self) -> int:
+        return len(self._mail.header("dkim-signature"))
+
+    @cached_property
+    def signed_by_author(self) -> bool:
+        return any(map(self._is_home, self._signers))
+
+    @cached_property
+    def hours_ahead(self) -> int:
+        arrivals = [value.rpartition(";")[2] for value in self._mail.received[:1]]
+        sent, arrived = _seconds(self._mail.header("date")), _seconds(arrivals)
+        return 0 if sent is None or arrived is None else int((sent - arrived) / 3600)
+
+    @cached_property
+    def _reader(self) -> Mailbox:
+        return next(iter(self._mail.mailboxes("to")), Mailbox("", ""))
+
+    @cached_property
+    def _name_words(self) -> list[str]:
+        return words_of(self._author.name)
+
+    @cached_property
+    def _signers(self) -> list[str]:
+        found = map(_SIGNER.search, self._mail.header("dkim-signature"))
+        return [signer[1].lower() for signer in found if signer]
+
+    @cached_property
+    def _involved_sites(self) -> set[str]:
+        """The reader's own, and those of whoever sent the message for its author."""
+        leaving = _URL_HOST.findall(" ".join(self._mail.header("list-unsubscribe")[:1]).lower())
+        hosts = (_host(self._reader.address), *self._signers, *(leaving if self._signers else ()))
+        return set(map(site_of, hosts))
+
+    @cached_property
+    def _link_hosts(self) -> set[str]:
+        return {link.host[-MAX_HOST_CHARS:] for link in self._links}
+
+    @cached_property
+    def _other_reply_addresses(self) -> list[str]:
+        addresses = (mailbox.address for mailbox in self._mail.mailboxes("reply-to"))
+        return [address for address in addresses if address != self._author.address]
+
+    @cached_property
+    def _misleading_texts(self) -> set[str]:
+        return {host for link in self._links if (host := self._falsely_shown_host(link))}
+
+    def _falsely_shown_host(self, link: Link) -> str:
+        shown = _SHOWN_HOST.fullmatch(link.text[:MAX_MEASURED_CHARS].lower())
+        if not shown or not self._is_elsewhere(host := link.host[-MAX_HOST_CHARS:]):
+            return ""
+        return shown[1] if site_of(shown[1]) != site_of(host) else ""
+
+    def _is_home(self, host: str) -> bool:
+        """Of the author's domain, its brand, or its name under another ending."""
+        if self._is_free_mail or not self._site:
+            return False
+        is_namesake = site_of(host).partition(".")[0] == self._site.partition(".")[0]
+        return is_namesake or not self._brands.isdisjoint(self._known.owners(host))
+
+    def _is_elsewhere(self, host: str) -> bool:
+        if self._is_home(host) or host in self._known.mail_services or self._known.owners(host):
+            return False
+        site = site_of(host)
+        is_named = site.partition(".")[0].replace("-", "") == "".join(self._name_words)
+        return not (is_named or site in self._involved_sites or _GOVERNMENT.search(host))
+
+    def _is_borrowed(self, brand: Brand | None) -> bool:
+        if brand is None or not self._site or brand in self._brands:
+            return False
+        # Brands have more domains than any list knows, and hire others to write for them.
+        may_be_its_own = self._host in self._known.mail_services or is_named_after(
+            self._site, brand
+        )
+        return not (may_be_its_own and self.signed_by_author)
+
+
+MEASURES = [name for name in vars(Measures) if not name.startswith("_")]
+
+
+@dataclass(frozen=True)
+class Test:
+    measure: str
+    comparison: str = ">"
+    number: int = 0
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        found = _TEST.fullmatch(text.strip().lower())
+        if not found:
+            raise ValueError(f"expected a test's name, or such as 'links > 3', not {text!r}")
+        if found[1] not in MEASURES:
+            raise ValueError(f"there is no test {found[1]!r}; known: {', '.join(MEASURES)}")
+        return cls(found[1], found[2], int(found[3])) if found[2] else cls(found[1])
+
+    def holds(self, measures: Measures) -> bool:
+        return bool(_COMPARISONS[self.comparison](getattr(measures, self.measure), self.number))
+
+
+def _host(address: str) -> str:
+    return address.rpartition("@")[2][-MAX_HOST_CHARS:]
+
+
+def _seconds(dates: list[str]) -> int | None:
+    try:
+        parsed = parsedate_tz(dates[0][:100]) if dates else None
+        return mktime_tz(parsed) if parsed else None
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,48 @@
+"""Automatic learning: the filter teaches itself the mail that leaves no doubt."""
+
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.saved import SavedMessage
+from spamfilter.rules.rule import REFUSAL_POINTS
+from spamfilter.service.filter import Filter
+from spamfilter.service.teacher import Teacher
+from spamfilter.store.database import Store
+from spamfilter.store.lessons import Lesson, Origin
+from spamfilter.verdict import Verdict
+
+MIN_SPAM_SCORE = 10.0
+MIN_SPAM_RULE_POINTS = 3.0  # or the learner would only confirm itself
+MAX_HAM_SCORE = 1.0
+KEPT_LESSONS = 2_000  # of each class
+# Forgetting can mean fitting a learner afresh, so it is done for many lessons at once.
+_SPARE_LESSONS = 100
+
+
+def clear_label(verdict: Verdict) -> Label | None:
+    # A list entry or a test string says nothing of what the mail is like.
+    is_decreed = any(hit.refuses or abs(hit.points) >= REFUSAL_POINTS for hit in verdict.hits)
+    if is_decreed or verdict.evidence.is_partial:
+        return None
+    if verdict.label is Label.SPAM:
+        rule_points = sum(hit.points for hit in verdict.hits)
+        is_clear = verdict.score >= MIN_SPAM_SCORE and rule_points >= MIN_SPAM_RULE_POINTS
+    else:
+        is_known = verdict.learner_points is not None
+        is_suspect = any(hit.points > 0 for hit in verdict.hits)
+        is_clear = is_known and not is_suspect and verdict.score <= MAX_HAM_SCORE
+    return verdict.label if is_clear else None
+
+
+class SelfTeacher:
+    def __init__(self, store: Store, spam_filter: Filter) -> None:
+        self._filter = spam_filter
+        self._teacher = Teacher(store, spam_filter)
+
+    def consider(self, raw: bytes) -> None:
+        message = SavedMessage(raw)
+        material = self._teacher.prepare(message)
+        with self._teacher.transaction():
+            # Judged again: a sender can wrap mail so that a lesson reads another message.
+            verdict = self._filter.verdict(self._filter.scan_saved(message))
+            if label := clear_label(verdict):
+                self._teacher.learn(material, Lesson(label, Origin.AUTOMATIC))
+                self._teacher.forget_automatic(label, KEPT_LESSONS, _SPARE_LESSONS)
