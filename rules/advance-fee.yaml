@@ -211,6 +211,17 @@ rules:
       hit: Dear friend, I have a business proposal
       miss: The business proposal is worth $5 million
 
+  - name: FORTUNE_GIVEN_AWAY
+    description: Offers a fortune as a gift, a win or an overdue payment, and wants only a reply
+    all: [ADVANCE_FEE_TWO_SIGNS, NAMES_A_FORTUNE]
+    any: [DYING_DONOR, LOTTERY_WON, PAYMENT_OWED]
+    test: [links = 0, attachments = 0]
+    none: [ADVANCE_FEE_THREE_SIGNS, FORTUNE_FROM_STRANGER]
+    points: 2
+    examples:
+      hit: I have decided to donate $2,500,000 to your family
+      miss: The trust has decided to donate $500 to the school
+
   - name: ADVANCE_FEE_FIVE_SIGNS
     description: Has five of the marks of an advance-fee letter
     any: *marks

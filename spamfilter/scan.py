@@ -6,6 +6,8 @@ from spamfilter.addresses import IPAddress
 from spamfilter.features.groups import Observed, extract
 from spamfilter.learners.clues import Clue, strongest_clues
 from spamfilter.learners.model import Model, Opinion
+from spamfilter.learners.precedents import Precedents
+from spamfilter.learners.protocol import Label
 from spamfilter.mail.message import Mail
 from spamfilter.rules.lists import Senders
 from spamfilter.rules.rule import Hit
@@ -30,6 +32,7 @@ class Evidence:
     hits: tuple[Hit, ...]
     opinion: Opinion | None  # None when only the header was scanned
     clues: tuple[Clue, ...] = ()
+    precedent: Label | None = None  # what a person taught a near copy as
 
     @property
     def is_partial(self) -> bool:
@@ -37,7 +40,13 @@ class Evidence:
 
 
 def scan(
-    mail: Mail, facts: Facts, rules: RuleSet, model: Model, *, with_clues: bool = False
+    mail: Mail,
+    facts: Facts,
+    rules: RuleSet,
+    model: Model,
+    precedents: Precedents,
+    *,
+    with_clues: bool = False,
 ) -> Evidence:
     observed = Observed(mail, rules.match(mail))
     features = extract(observed, model.groups)
@@ -45,7 +54,8 @@ def scan(
     has_clues = with_clues and opinion.score is not None
     clues = strongest_clues(observed, features, model.weights(features)) if has_clues else ()
     hits = tuple(rules.hits(observed.rules, model.rules_fired))
-    return Evidence(mail.subject, _senders(mail, facts), hits, opinion, clues)
+    precedent = precedents.label_of(mail)
+    return Evidence(mail.subject, _senders(mail, facts), hits, opinion, clues, precedent)
 
 
 def scan_header(mail: Mail, facts: Facts, rules: RuleSet) -> Evidence:

@@ -19,6 +19,10 @@ _LIST_HITS = {
         "BLOCKED_URL", REFUSAL_POINTS, "Links to {value}, which is on the block list{whose}", True
     ),
 }
+_PRECEDENT_HITS = {
+    label: Hit(f"TAUGHT_AS_{label.name}", 0.0, f"A person taught nearly the same mail as {label}")
+    for label in Label
+}
 
 
 class Action(StrEnum):
@@ -79,12 +83,26 @@ def decide(evidence: Evidence, policy: Policy) -> Verdict:
     opinion = evidence.opinion
     learner_points = opinion.points if opinion and opinion.score is not None else None
     score = sum(hit.points for hit in hits) + (learner_points or 0.0)
+    if evidence.precedent and not any(hit.is_decree for hit in hits):
+        turned = _turned_score(score, evidence.precedent, policy.thresholds)
+        if turned != score:
+            hits = (_PRECEDENT_HITS[evidence.precedent]._replace(points=turned - score), *hits)
+            score = turned
     if any(hit.refuses for hit in hits) or (reject is not None and score >= reject):
         may_refuse = policy.may_refuse and not _is_always_delivered(policy.recipient)
         action = Action.REJECT if may_refuse else Action.TAG
     else:
         action = Action.TAG if tag is not None and score >= tag else Action.DELIVER
     return Verdict(action, score, required, hits, learner_points, evidence)
+
+
+def _turned_score(score: float, label: Label, thresholds: Thresholds) -> float:
+    """Just enough to give a person's verdict, but never enough for a refusal."""
+    if label is Label.HAM:
+        return thresholds.spam_from - 1 if score >= thresholds.spam_from else score
+    if thresholds.tag is None or thresholds.tag == thresholds.reject:
+        return score
+    return max(score, thresholds.tag)
 
 
 def _is_always_delivered(recipient: str) -> bool:

@@ -7,10 +7,12 @@ from spamfilter.config import Config
 from spamfilter.daemon.shared import Lock, SharedValue, shared_zeros
 from spamfilter.daemon.tutor import Tutor
 from spamfilter.learners.model import Summary, untaught_model
+from spamfilter.learners.precedents import Precedent, Precedents
 from spamfilter.rules.lists import Entry, Lists
 from spamfilter.service.filter import Filter, untaught_filter
 from spamfilter.service.teacher import Teacher
 from spamfilter.store.database import Store, Subject, latest_change
+from spamfilter.store.lessons import read_precedents
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
 
@@ -27,6 +29,8 @@ class LiveFilter:
         self._model_lock = Lock()
         self._summaries: SharedValue[Summary] = SharedValue()
         self._entries: SharedValue[list[Entry]] = SharedValue()
+        self._precedents: SharedValue[list[Precedent]] = SharedValue()
+        self._lessons_revision: int | None = None
         self._lists_revision: int | None = None
         self._was_stale = False
         self.tutor = Tutor(self._filter) if config.learning.automatic else None
@@ -40,6 +44,9 @@ class LiveFilter:
                 with self._model_lock.held(to_write=True):
                     self._stored.catch_up(connection)
                 self._summaries.post(self._stored.model.summary)
+            if (revision := latest_change(connection, Subject.LESSONS)) != self._lessons_revision:
+                self._precedents.post(read_precedents(connection))
+                self._lessons_revision = revision
             if (revision := latest_change(connection, Subject.LISTS)) != self._lists_revision:
                 self._entries.post(read_entries(connection))
                 self._lists_revision = revision
@@ -60,6 +67,8 @@ class LiveFilter:
         if summary := self._summaries.news():
             model = replace(self._stored.model, summary=summary, guard=self._model_lock.held)
             self._filter = replace(self._filter, model=model)
+        if (precedents := self._precedents.news()) is not None:
+            self._filter = replace(self._filter, precedents=Precedents(precedents))
         if (entries := self._entries.news()) is not None:
             self._filter = replace(self._filter, lists=Lists(entries, base=self._file_lists))
         return self._filter

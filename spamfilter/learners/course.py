@@ -99,6 +99,9 @@ class Course:
     def insist(self, number: int, is_misjudged: Callable[[], bool]) -> bool:
         """Count a lesson again for as long as it is misjudged. Returns whether it was."""
         self.settle()
+        self._rehearse(self.standings[number].label.other)
+        if not self._choosy:
+            return False  # the others would turn against all similar mail, or not at all
         before = self.standings[number].weight
         self._count_while(number, is_misjudged)
         if self.standings[number].weight == before:
@@ -136,6 +139,16 @@ class Course:
             if self._is_needed(number):
                 self._count(number)
 
+    def _rehearse(self, label: Label) -> None:
+        """People teach mostly one class, which would pull a fitted learner over to it."""
+        if not self._fitting:
+            return
+        numbers = [number for number, it in self.standings.items() if it.label is label]
+        chance = random.Random(len(self.standings))
+        for number in chance.sample(numbers, min(len(numbers), REVIEWED_LESSONS)):
+            for learner in self._fitting:
+                self._apply(learner, Step(self._recall(number).features, label, 1))
+
     def _count_while(self, number: int, is_misjudged: Callable[[], bool]) -> None:
         while self.standings[number].weight < MAX_WEIGHT and is_misjudged():
             self._count(number)
@@ -146,8 +159,6 @@ class Course:
             counted = (n for n, it in self.standings.items() if it.label is label and it.weight)
             self._weigh(next(n for n in counted if n != number), 0)  # the oldest makes room
         self._weigh(number, weight + 1)
-        for learner in self._fitting if weight else ():
-            self._apply(learner, Step(self._recall(number).features, label, weight + 1))
 
     def _withdraw(self, number: int) -> None:
         self._weigh(number, 0)
@@ -187,10 +198,8 @@ class Course:
                 array.fill(0)
             order = list(self.standings.items())
             random.Random(len(order)).shuffle(order)
-            for times in range(1, MAX_WEIGHT + 1):
-                for number, standing in order:
-                    if times <= max(standing.weight, 1):
-                        learner.apply(Step(self._recall(number).features, standing.label, times))
+            for number, standing in order:
+                learner.apply(Step(self._recall(number).features, standing.label, 1))
 
     def _calibrate(self) -> None:
         self._calibrated_at = len(self.standings)

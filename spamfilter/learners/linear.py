@@ -54,7 +54,7 @@ class Logistic(_Linear):
     def apply(self, step: Step) -> None:
         slots, values, _ = scaled(step.features, _SIZE_POWER)
         lead = step.label.sign * float(self._of(slots) @ values)
-        error = 1.0 if step.weight > 1 else (1 - math.tanh(lead / 2)) / 2
+        error = (1 - math.tanh(lead / 2)) / 2
         gradient = step.label.sign * error * values
         squares = self._squares[slots] + gradient**2
         self._squares[slots] = squares
@@ -78,9 +78,6 @@ class Perceptron(_Linear):
     def apply(self, step: Step) -> None:
         slots, values, _ = scaled(step.features, _SIZE_POWER)
         update = step.label.sign * values
-        if step.weight > 1:
-            self._weights[slots] += update  # as if from the start, or the mean would barely move
-            return
         if self._weights[slots] @ update < _PERCEPTRON_MARGIN:
             self._weights[slots] += update
             self._delays[slots] += self._steps * update

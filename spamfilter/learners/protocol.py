@@ -42,15 +42,11 @@ class Training(Enum):
 
 
 class Step(NamedTuple):
-    """One change to a learner. The same steps in the same order give the same learner.
-
-    One that counts adds the weight, which is below zero to take a lesson back. To one that fits,
-    a weight above 1 says that a person insists.
-    """
+    """One change to a learner. The same steps in the same order give the same learner."""
 
     features: Features
     label: Label
-    weight: int
+    weight: int  # below zero to take a lesson back; always 1 for a learner that fits
 
 
 class Learner(Protocol):

@@ -31,6 +31,11 @@ class Hit(NamedTuple):
     description: str
     refuses: bool = False
 
+    @property
+    def is_decree(self) -> bool:
+        """Meant to decide alone, as a list entry or a test string is."""
+        return self.refuses or abs(self.points) >= REFUSAL_POINTS
+
 
 class Condition(NamedTuple):
     target: str

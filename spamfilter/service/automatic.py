@@ -2,7 +2,6 @@
 
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import SavedMessage
-from spamfilter.rules.rule import REFUSAL_POINTS
 from spamfilter.service.filter import Filter
 from spamfilter.service.teacher import Teacher
 from spamfilter.store.database import Store
@@ -18,9 +17,8 @@ _SPARE_LESSONS = 100
 
 
 def clear_label(verdict: Verdict) -> Label | None:
-    # A list entry or a test string says nothing of what the mail is like.
-    is_decreed = any(hit.refuses or abs(hit.points) >= REFUSAL_POINTS for hit in verdict.hits)
-    if is_decreed or verdict.evidence.is_partial:
+    evidence = verdict.evidence
+    if evidence.is_partial or evidence.precedent or any(hit.is_decree for hit in verdict.hits):
         return None
     if verdict.label is Label.SPAM:
         rule_points = sum(hit.points for hit in verdict.hits)

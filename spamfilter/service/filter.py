@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from spamfilter.addresses import IPAddress
 from spamfilter.config import Config
 from spamfilter.learners.model import Model, untaught_model
+from spamfilter.learners.precedents import Precedents
 from spamfilter.mail.message import Mail, Raw
 from spamfilter.mail.parse import parse, parse_header
 from spamfilter.mail.saved import SavedMessage
@@ -26,12 +27,14 @@ class Filter:
     rules: RuleSet
     lists: Lists
     model: Model
+    precedents: Precedents = Precedents()
 
     def scan_arriving(self, raw: Raw, sender: str, peer: IPAddress | None) -> Evidence:
         """Never fails: no message may be held up by a fault in reading it."""
         try:
             mail = parse(raw)
-            return scan(mail, self._facts(mail, sender, peer), self.rules, self.model)
+            facts = self._facts(mail, sender, peer)
+            return scan(mail, facts, self.rules, self.model, self.precedents)
         except Exception:
             log.exception("a scan failed")
             return self.scan_partly(raw, sender, peer)
@@ -48,7 +51,9 @@ class Filter:
         self, message: SavedMessage, facts: Facts | None = None, *, with_clues: bool = False
     ) -> Evidence:
         facts = facts or self.facts_of(message)
-        return scan(message.mail, facts, self.rules, self.model, with_clues=with_clues)
+        return scan(
+            message.mail, facts, self.rules, self.model, self.precedents, with_clues=with_clues
+        )
 
     def facts_of(
         self, message: SavedMessage, sender: str | None = None, peer: IPAddress | None = None

@@ -11,6 +11,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from spamfilter.features.groups import Observed, extract
+from spamfilter.features.likeness import Likeness
 from spamfilter.learners.course import Course, Taught
 from spamfilter.learners.model import Summary
 from spamfilter.learners.protocol import Label
@@ -31,7 +32,7 @@ CACHED_LESSONS = 10_000  # about 80 MB
 # An import is followed by a replay of all lessons, unless that would take long for little.
 ALWAYS_REPLAYED_LESSONS = 5_000
 MIN_REPLAYED_SHARE = 0.1
-# A person's lesson is pushed this far past the tag threshold, so that near copies follow it.
+# A person's lesson is pushed this far past the tag threshold, so that similar mail follows it.
 _CLEAR_POINTS = 2.5
 
 
@@ -97,6 +98,7 @@ class Teacher:
         return Material(
             message.identity,
             Taught(extract(Observed(message.mail, rules)), rules),
+            Likeness.of(message.mail),
             {"sender": facts.sender, "client": str(facts.client or "")},
             message.without_attachments() if self._filter.config.learning.keep_text else None,
         )
@@ -126,7 +128,7 @@ class Teacher:
             self._remember(number, material.taught)
         before = lessons.deciding(given.values())
         earlier = given.get(lesson.user)
-        if not earlier or lessons.replaces(lesson, earlier):
+        if is_recorded := not earlier or lessons.replaces(lesson, earlier):
             if earlier:
                 lessons.remove_lesson(self._connection, number, lesson.user)
             given[lesson.user] = lessons.add_lesson(self._connection, number, lesson)
@@ -140,7 +142,7 @@ class Teacher:
                 self._insist(number, lesson.label)
             return Outcome.CORRECTED if before else Outcome.NEW
         is_disputed = lesson.origin is Origin.PERSON and self._lead(number, lesson.label) < 0
-        if is_disputed and self._insist(number, lesson.label):
+        if is_disputed and (self._insist(number, lesson.label) or is_recorded):
             self._change = Subject.LESSONS
             return Outcome.CORRECTED
         return Outcome.UNCHANGED

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
+from spamfilter.features.likeness import Likeness
 from spamfilter.learners.course import Taught
+from spamfilter.learners.precedents import MAX_PRECEDENTS, Precedent
 from spamfilter.learners.protocol import Label
 from spamfilter.store.packing import pack_features, unpack_features
 from spamfilter.store.tables import lessons, messages
@@ -47,6 +49,7 @@ class Material:
 
     identity: bytes
     taught: Taught
+    likeness: Likeness
     facts: dict[str, str]
     text: bytes | None
 
@@ -83,6 +86,7 @@ def add_message(connection: Connection, material: Material) -> int:
     row = {
         "identity": material.identity,
         "features": pack_features(material.taught.features),
+        "likeness": material.likeness.to_bytes(),
         "rules": material.taught.rules,
         "facts": material.facts,
         "text": zlib.compress(material.text, 3) if material.text else None,
@@ -113,6 +117,14 @@ def read_deciding_lessons(connection: Connection) -> dict[int, Lesson]:
     rows = connection.execute(query.order_by(messages.c.identity))
     by_message = groupby(rows, key=lambda row: row.message_id)
     return {number: it for number, given in by_message if (it := deciding(map(_lesson, given)))}
+
+
+def read_precedents(connection: Connection) -> list[Precedent]:
+    """Latest first."""
+    by_people = (lessons.c.axis == SPAM_AXIS) & (lessons.c.source == Origin.PERSON)
+    query = select(lessons.c.label, messages.c.likeness).join(messages).where(by_people)
+    rows = connection.execute(query.order_by(lessons.c.time.desc()).limit(MAX_PRECEDENTS))
+    return [Precedent(Label(label), likeness) for label, likeness in rows]
 
 
 def add_lesson(connection: Connection, number: int, lesson: Lesson) -> Lesson:

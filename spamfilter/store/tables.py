@@ -39,6 +39,7 @@ messages = Table(
     Column("id", Integer, primary_key=True),
     Column("identity", LargeBinary, nullable=False, unique=True),
     Column("features", LargeBinary, nullable=False),
+    Column("likeness", LargeBinary, nullable=False),
     Column("rules", JSON, nullable=False),
     Column("facts", JSON, nullable=False),
     Column("text", LargeBinary),

@@ -1,0 +1,47 @@
+"""A short sketch of a message, by which its near copies are recognised. It is stored."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spamfilter.features import hashing
+from spamfilter.features.groups import GROUPS, Observed
+from spamfilter.mail.message import Mail
+from spamfilter.rules.known import site_of
+
+_SKETCH_SLOTS = 64
+_STORED_AS = "<u4"
+
+
+class Likeness(NamedTuple):
+    source: int
+    sketch: tuple[int, ...]  # the lowest slots of its text, which are a fair sample of all
+
+    @classmethod
+    def of(cls, mail: Mail) -> Self:
+        slots = GROUPS["text"].slots(Observed(mail))
+        return cls(source_of(mail), tuple(slots[:_SKETCH_SLOTS].tolist()))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        source, *sketch = np.frombuffer(data, _STORED_AS).tolist()
+        return cls(source, tuple(sketch))
+
+    def to_bytes(self) -> bytes:
+        return np.array([self.source, *self.sketch], _STORED_AS).tobytes()
+
+    def overlap(self, other: Self) -> float:
+        """The share of the two texts' words and word pairs that both have."""
+        mine, theirs = set(self.sketch), set(other.sketch)
+        sample = sorted(mine | theirs)[:_SKETCH_SLOTS]
+        return len((mine & theirs).intersection(sample)) / len(sample) if sample else 1.0
+
+
+def source_of(mail: Mail) -> int:
+    """Stands for what a forger who copies a text has to change: the author, links or files."""
+    parts = {
+        *(f"from {author.address}" for author in mail.authors),
+        *(f"link {site_of(link.host)}" for link in mail.links if not link.embedded),
+        *(f"file {file.name.rpartition('.')[2].lower()}" for file in mail.attachments),
+    }
+    return hashing.whole("\n".join(sorted(parts)))

@@ -1,0 +1,32 @@
+"""What people have taught settles the verdict on near copies, whatever the learner makes of it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from spamfilter.features.likeness import Likeness, source_of
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.message import Mail
+
+MAX_PRECEDENTS = 2_000
+MIN_OVERLAP = 2 / 3
+
+
+class Precedent(NamedTuple):
+    label: Label
+    likeness: bytes
+
+
+class Precedents:
+    def __init__(self, latest_first: Iterable[Precedent] = ()) -> None:
+        self._by_source: dict[int, list[tuple[Label, Likeness]]] = {}
+        for label, stored in latest_first:
+            likeness = Likeness.from_bytes(stored)
+            self._by_source.setdefault(likeness.source, []).append((label, likeness))
+
+    def label_of(self, mail: Mail) -> Label | None:
+        """That of the nearest copy, and of the latest among equals."""
+        if not self._by_source or not (candidates := self._by_source.get(source_of(mail))):
+            return None
+        likeness = Likeness.of(mail)
+        label, nearest = max(candidates, key=lambda it: likeness.overlap(it[1]))
+        return label if likeness.overlap(nearest) >= MIN_OVERLAP else None
