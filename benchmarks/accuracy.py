@@ -20,7 +20,7 @@ from peers import Bogofilter, Rspamd, SpamAssassin
 
 from spamfilter.config import LearnerName
 from spamfilter.evaluation.index import read_index
-from spamfilter.evaluation.metrics import after_warm_up, misordered_percent
+from spamfilter.evaluation.metrics import Scored, after_warm_up, misordered
 from spamfilter.evaluation.run import Result
 from spamfilter.learners.protocol import Label
 
@@ -92,12 +92,12 @@ def judge(name: str, trial: Trial, cases: Sequence[Case], kept: Path | None) -> 
 
 def cells(trial: Trial, cases: Sequence[Case], judged: Sequence[Judged]) -> Iterator[str]:
     results = [
-        Result(case.label, score, Label.SPAM if is_spam else Label.HAM, "")
+        Result(case.label, score, Label.SPAM if is_spam else Label.HAM)
         for case, (score, is_spam) in zip(cases, judged, strict=True)
     ]
     counted = after_warm_up(results) if trial.teaches else results
-    misordered = misordered_percent(counted) if trial.teaches else None
-    yield "" if misordered is None else f"{misordered:.3f}"
+    share = misordered(Scored.of(counted, Label.HAM), Scored.of(counted, Label.SPAM))
+    yield f"{100 * share:.3f}" if trial.teaches and share is not None else ""
     for label in (Label.HAM, Label.SPAM):
         wrong = [result.verdict is not label for result in counted if result.label is label]
         yield f"{sum(wrong):,} ({sum(wrong) / len(wrong):.1%})" if wrong else ""

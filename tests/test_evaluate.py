@@ -1,11 +1,17 @@
 """`evaluate`."""
 
-import pytest
+import json
+import random
+import subprocess
 
-from spamfilter.evaluation.metrics import misordered_percent
+import lxml.html
+import pytest
+from sklearn import metrics as reference
+
+from spamfilter.evaluation.metrics import assess
 from spamfilter.evaluation.run import Result
 from spamfilter.learners.protocol import Label
-from tests.support.mail import sample
+from tests.support.mail import mbox, sample
 
 
 @pytest.fixture
@@ -48,6 +54,67 @@ def test_an_index_is_read_as_people_save_it(site, index):
     assert site.fails("evaluate", index).endswith("index:2: expected 'spam PATH' or 'ham PATH'")
 
 
-def test_misordered_pairs_count_a_tie_as_half():
-    scored = [(Label.HAM, 1), (Label.HAM, 3), (Label.SPAM, 2), (Label.SPAM, 3)]
-    assert misordered_percent([Result(label, score, label, "") for label, score in scored]) == 37.5
+def test_mailboxes_are_merged_in_order_of_arrival(site):
+    def arrived(label, day):
+        return sample(label, day, Received=f"from a by mx; {day} Feb 2026 10:00:00 +0000")
+
+    spam = site.write("spam", mbox([arrived("spam", 4), arrived("spam", 1), arrived("spam", 1)]))
+    dated = sample("ham", 3, Date="3 Feb 2026 10:00:00 +0000")
+    ham = site.write("ham", mbox([sample("ham", 9, Date=None), dated, arrived("ham", 2)]))
+    out = site.folder / "out.tsv"
+    result = site.run("evaluate", "--spam", spam, "--ham", ham, "--scores", out)
+    names = [line.rpartition("/")[2] for line in out.read_text().splitlines()]
+    assert names == ["spam#2", "ham#3", "ham#2", "spam", "ham"]
+    assert "Left out 1 message" in result.stderr and "1 message without a date" in result.stderr
+    assert "never had 20 lessons" in result.stdout
+
+
+def test_learners_are_compared_and_a_wrong_label_is_the_worst_mistake(site, index):
+    site.write("corpus/odd.eml", sample("spam", 99))
+    index.write_text(index.read_text() + "ham odd.eml")
+    lines = site.run("evaluate", index, "--learner", "Logistic, bayes", "--json").stdout
+    logistic, bayes = map(json.loads, lines.splitlines())
+    assert (logistic["learner"], bayes["learner"]) == ("logistic", "bayes")
+    assert logistic["worst_mistakes"][0]["score"] != bayes["worst_mistakes"][0]["score"]
+    assert bayes["confusion"] == {"spam": {"spam": 20, "ham": 0}, "ham": {"spam": 1, "ham": 20}}
+    assert "odd.eml" in site.run("evaluate", index).stdout.partition("Worst mistakes")[2]
+    assert "svm is not all, or one of bayes" in site.fails("evaluate", index, "--learner", "svm")
+
+
+def test_the_report_shows_its_charts_and_keeps_a_subject_as_text(site, index, require):
+    require("chromium")
+    subject = "<script>document.body.remove()</script>"
+    site.write("corpus/odd.eml", sample("spam", 99, Subject=subject))
+    index.write_text(index.read_text() + "ham odd.eml")
+    site.run("evaluate", index, "--report", report := site.folder / "report.html")
+    browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={site.folder}/browser"]
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    shown = subprocess.run([*browser, *offline, "--dump-dom", report], capture_output=True)
+    page = lxml.html.fromstring(shown.stdout)
+    charts = {it.get("aria-label"): len(it.xpath(".//polyline")) for it in page.iter("svg")}
+    assert charts == {"ROC curve": 1, "Learning curve": 1, "Score histogram: bayes": 2}
+    assert subject in page.xpath("//td/text()")
+
+
+def test_the_figures_agree_with_scikit_learn():
+    chance = random.Random(0)
+    is_spam = [chance.random() < 0.3 for _ in range(3_000)]
+    scores = [round(chance.gauss(8 if it else 1, 2), 1) for it in is_spam]  # with ties
+    tagged = [score >= 5 for score in scores]
+    labels = {True: Label.SPAM, False: Label.HAM}
+    results = [Result(labels[a], b, labels[b >= 5]) for a, b in zip(is_spam, scores, strict=True)]
+    false, caught, _ = reference.roc_curve(is_spam, scores, drop_intermediate=False)
+    expected = {
+        "precision": reference.precision_score(is_spam, tagged),
+        "recall": reference.recall_score(is_spam, tagged),
+        "f1": reference.f1_score(is_spam, tagged),
+        "one_minus_auc": 1 - reference.roc_auc_score(is_spam, scores),
+        "missed_at_0.1": 1 - caught[false <= 0.001].max(),
+        "missed_at_1": 1 - caught[false <= 0.01].max(),
+    }
+    figures = assess("any", results, was_taught=False).figures
+    assert {key: figures[key].value / 100 for key in expected} == pytest.approx(expected)
+    recall = expected["recall"]
+    binomial_width = 2 * 1.96 * (recall * (1 - recall) / sum(is_spam)) ** 0.5
+    _, low, high = figures["recall"]
+    assert (high - low) / 100 == pytest.approx(binomial_width, rel=0.15)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from spamfilter.features.groups import GROUPS, Observed
+from spamfilter.features.likeness import Likeness
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.store import models, tables
 from tests.support.mail import message, multipart, sample
@@ -52,6 +53,11 @@ def test_each_version_of_a_group_keeps_its_hashes():
 
 def test_a_message_keeps_its_identity():
     assert SavedMessage(MESSAGE).identity.hex()[:32] == "e4521d0466b272fe1f34117c34108b4d"
+
+
+def test_a_message_keeps_its_likeness():
+    likeness = Likeness.of(SavedMessage(MESSAGE).mail).to_bytes()
+    assert hashlib.sha256(likeness).hexdigest()[:16] == "b754ef49bfeaba9c"
 
 
 @pytest.mark.parametrize("number", range(1, tables.FORMAT + 1))

@@ -15,6 +15,7 @@ from spamfilter.errors import UserError, printable
 
 if TYPE_CHECKING:
     from spamfilter.config import Config
+    from spamfilter.learners.protocol import Label
     from spamfilter.mail.saved import SavedMessage
 
 T = TypeVar("T")
@@ -59,7 +60,8 @@ class LabelledPaths(click.Command):
         given = [word for word in args if word in labels]
         # With one flag, its place does not matter.
         label = given[0] if len(given) == 1 else None
-        valued = {name for it in self.params if not getattr(it, "is_flag", 0) for name in it.opts}
+        options = (it for it in self.params if isinstance(it, click.Option))
+        valued = {name for it in options if not it.is_flag for name in it.opts}
         spelt_out, unused = [], set(given)
         for before, word in pairwise(["", *args]):
             is_value = before in valued and before not in labels
@@ -98,6 +100,17 @@ class Reading:
                 warn(f"Skipped {found.name}: {found.reason}")
             else:
                 yield found
+
+
+def labelled_readings(spam: Sequence[str], ham: Sequence[str]) -> dict[Label, Reading]:
+    from spamfilter.learners.protocol import Label
+
+    if not spam and not ham:
+        raise click.UsageError("say --spam or --ham")
+    if both := set(spam) & set(ham):
+        raise UserError(f"{both.pop()} is given as both spam and ham")
+    given = {Label.SPAM: spam, Label.HAM: ham}
+    return {label: Reading(paths) for label, paths in given.items() if paths}
 
 
 def progress(items: Iterable[T], doing: str, total: int) -> Iterator[T]:

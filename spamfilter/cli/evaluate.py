@@ -2,61 +2,138 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from spamfilter.cli.common import Reading, progress, say, settings, warn
+from spamfilter.cli.common import (
+    LabelledPaths,
+    Reading,
+    counted,
+    labelled_readings,
+    progress,
+    say,
+    settings,
+    warn,
+)
 from spamfilter.errors import UserError, printable
 
 if TYPE_CHECKING:
-    from spamfilter.evaluation.index import Listed
+    from spamfilter.config import LearnerName
+    from spamfilter.evaluation.arrival import Arrivals
     from spamfilter.evaluation.run import Labelled
 
+_OUTPUT = click.File("w", "utf-8", lazy=True)
 
-@click.command()
-@click.argument("index", type=click.Path(path_type=Path))
-@click.option(
-    "--scores", type=click.File("w", "utf-8", lazy=True), metavar="OUT", help="Write each score."
-)
+
+@click.command(cls=LabelledPaths)
+@click.argument("index", type=click.Path(path_type=Path), required=False)
+@click.option("--spam", multiple=True, metavar="PATH...", help="Spam, instead of an INDEX.")
+@click.option("--ham", multiple=True, metavar="PATH...", help="Good mail, instead of an INDEX.")
+@click.option("--learner", "names", multiple=True, metavar="NAME,...", help="Compare; or all.")
 @click.option("--untaught", is_flag=True, help="Teach nothing, as on the first day.")
-def evaluate(index: Path, scores: TextIO | None, untaught: bool) -> None:
+@click.option("--scores", type=_OUTPUT, metavar="OUT", help="Write the first learner's scores.")
+@click.option("--report", type=_OUTPUT, metavar="FILE", help="Write an HTML report.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each learner.")
+def evaluate(
+    index: Path | None,
+    spam: Sequence[str],
+    ham: Sequence[str],
+    names: Sequence[str],
+    untaught: bool,
+    scores: TextIO | None,
+    report: TextIO | None,
+    as_json: bool,
+) -> None:
     """Measure accuracy, in a throw-away store.
 
-    INDEX has a line for each message, in order of arrival: spam or ham, and then its path.
-    Each is scored, and then taught.
+    Each message is scored, and then taught, in order of arrival. INDEX has a line for each:
+    spam or ham, and then its path.
     """
-    from spamfilter.evaluation import metrics, run
-    from spamfilter.evaluation.index import read_index
+    from spamfilter.evaluation import metrics, run, summary
+    from spamfilter.evaluation.report import html_report
 
-    config, listed = settings(), read_index(index)
+    if bool(index) == bool(spam or ham):
+        raise click.UsageError("name either an INDEX, or --spam and --ham")
+    config = settings()
+    learners = _learners(names) or [config.learner]
+    assessments = []
+    with ExitStack() as stack:
+        mail = _Indexed(index) if index else _by_arrival(spam, ham, stack)
+        for output in filter(None, (scores, report)):
+            output.flush()  # opens it, so that a wrong path shows before the long work
+        for learner in learners:
+            shown = progress(mail, f"Evaluating {learner}", len(mail))
+            results = list(
+                run.evaluate(replace(config, learner=learner), shown, teach=not untaught)
+            )
+            if not results:
+                raise UserError("no message could be read")
+            assessments.append(metrics.assess(learner, results, was_taught=not untaught))
+    notes = list(summary.notes_on(assessments[0], untaught))
     if scores:
-        scores.flush()  # opens it, so that a wrong path shows before the long work
-    mail = progress(_messages(listed), "Evaluating", len(listed))
-    results = list(run.evaluate(config, mail, teach=not untaught))
-    if not results:
-        raise UserError(f"{index}: no message could be read")
-    if scores:
-        for result in results:
+        for result in assessments[0].results:
             print(*result[:3], printable(result.name), sep="\t", file=scores)
-    judged = results if untaught else metrics.after_warm_up(results)
-    say(f"Messages: {len(results):,}, of which {len(judged):,} count.")
-    for label, mistake in (("ham", "Ham tagged"), ("spam", "Spam missed")):
-        wrong = [result.verdict != label for result in judged if result.label == label]
-        say(f"{mistake}: {sum(wrong):,} of {len(wrong):,}")
-    if (misordered := metrics.misordered_percent(judged)) is not None:
-        say(f"(1-AUC)%: {misordered:.4f}")
+    if report:
+        report.write(html_report(assessments, notes))
+    if as_json:
+        click.echo("\n".join(map(summary.as_json, assessments)))
+    else:
+        for line in (*notes, *(line for it in assessments for line in summary.as_text(it))):
+            say(line)
 
 
-def _messages(listed: Sequence[Listed]) -> Iterator[Labelled]:
+def _learners(given: Sequence[str]) -> list[LearnerName]:
+    from spamfilter.config import LearnerName
+
+    names = " ".join(given).replace(",", " ").lower().split()
+    if unknown := [name for name in names if name not in ("all", *LearnerName)]:
+        raise UserError(f"--learner: {unknown[0]} is not all, or one of {', '.join(LearnerName)}")
+    return list(LearnerName if "all" in names else dict.fromkeys(map(LearnerName, names)))
+
+
+class _Indexed:
+    def __init__(self, index: Path) -> None:
+        from spamfilter.evaluation.index import read_index
+
+        self._listed = read_index(index)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __iter__(self) -> Iterator[Labelled]:
+        from spamfilter.evaluation.run import Labelled
+
+        for label, name, path in self._listed:
+            try:
+                reading = Reading([str(path.absolute())])
+            except UserError as error:
+                warn(f"Skipped {error}")
+            else:
+                yield from (Labelled(label, name, message) for _, message in reading)
+
+
+def _by_arrival(spam: Sequence[str], ham: Sequence[str], stack: ExitStack) -> Arrivals:
+    from spamfilter.evaluation.arrival import Arrivals
     from spamfilter.evaluation.run import Labelled
 
-    for label, name, path in listed:
-        try:
-            reading = Reading([str(path.absolute())])
-        except UserError as error:
-            warn(f"Skipped {error}")
-        else:
-            yield from (Labelled(label, name, message) for _, message in reading)
+    readings = labelled_readings(spam, ham)
+    mail = (
+        Labelled(label, name, message)
+        for label, reading in readings.items()
+        for name, message in progress(reading, f"Reading {label}", reading.expected_messages)
+    )
+    try:
+        arrivals = Arrivals(mail, stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+    except OSError as error:
+        raise UserError(f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR") from error
+    if arrivals.copies:
+        warn(f"Left out {counted(arrivals.copies, 'message')} that had been read before.")
+    if arrivals.undated:
+        warn(f"Put {counted(arrivals.undated, 'message')} without a date last.")
+    return arrivals

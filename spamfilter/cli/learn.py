@@ -10,6 +10,7 @@ import click
 from spamfilter.cli.common import (
     LabelledPaths,
     Reading,
+    labelled_readings,
     progress,
     say,
     settings,
@@ -27,19 +28,13 @@ def learn(spam: Sequence[str], ham: Sequence[str]) -> None:
 
     Teaching a message again changes nothing, and the other label replaces the lesson.
     """
-    from spamfilter.learners.protocol import Label
     from spamfilter.service.filter import untaught_filter
     from spamfilter.service.teacher import Outcome, Teacher, origin_of
     from spamfilter.store.database import Store
     from spamfilter.store.lessons import Lesson
 
-    if not spam and not ham:
-        raise click.UsageError("say --spam or --ham")
-    if both := set(spam) & set(ham):
-        raise UserError(f"{both.pop()} is given as both spam and ham")
+    readings = labelled_readings(spam, ham)
     spam_filter = untaught_filter(settings())
-    given = {Label.SPAM: spam, Label.HAM: ham}
-    readings = {label: Reading(paths) for label, paths in given.items() if paths}
     taught = 0
     with closing(Store(spam_filter.config.database)) as store:
         teacher = Teacher(store, spam_filter)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from spamfilter.cli.common import LabelledPaths, Reading, counted, progress, say, settings
+from spamfilter.cli.common import LabelledPaths, counted, labelled_readings, progress, say, settings
 from spamfilter.errors import UserError
 
 EXIT_FAILED = 1
@@ -51,11 +51,9 @@ def try_rules(spam: Sequence[str], ham: Sequence[str], signs: bool, as_json: boo
     from spamfilter.rules.loading import load_rules
     from spamfilter.rules.trial import Tried, try_mail
 
-    if not spam and not ham:
-        raise click.UsageError("say --spam or --ham, or both")
+    readings = labelled_readings(spam, ham)
     config = settings()
     ruleset = load_rules(config.rules)
-    readings = {name: Reading(paths) for name, paths in (("spam", spam), ("ham", ham)) if paths}
     tried = {"spam": Tried(), "ham": Tried()}
     for label, reading in readings.items():
         shown = progress(reading, f"Trying {label}", reading.expected_messages)

@@ -13,6 +13,8 @@ from spamfilter.service.teacher import Teacher, batches
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import Lesson, Origin
 
+_SHOWN_SUBJECT_CHARS = 80
+
 
 class Labelled(NamedTuple):
     label: Label
@@ -24,7 +26,8 @@ class Result(NamedTuple):
     label: Label
     score: float
     verdict: Label
-    name: str
+    name: str = ""
+    subject: str = ""
 
 
 def evaluate(config: Config, mail: Iterable[Labelled], *, teach: bool = True) -> Iterator[Result]:
@@ -40,7 +43,8 @@ def evaluate(config: Config, mail: Iterable[Labelled], *, teach: bool = True) ->
             with teacher.transaction():
                 for label, name, message in batch:
                     verdict = spam_filter.verdict(spam_filter.scan_saved(message))
-                    results.append(Result(label, verdict.score, verdict.label, name))
+                    subject = " ".join(message.mail.subject[:_SHOWN_SUBJECT_CHARS].split())
+                    results.append(Result(label, verdict.score, verdict.label, name, subject))
                     if teach:
                         teacher.learn(teacher.prepare(message), Lesson(label, Origin.IMPORT))
             yield from results

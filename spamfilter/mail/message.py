@@ -2,7 +2,7 @@
 
 import mmap
 from dataclasses import dataclass, field
-from email.utils import getaddresses
+from email.utils import getaddresses, mktime_tz, parsedate_tz
 from functools import cached_property
 from typing import NamedTuple
 
@@ -79,6 +79,15 @@ class Mail:
     def authors(self) -> list[Mailbox]:
         return self.mailboxes("from")
 
+    @property
+    def sent_at(self) -> int | None:
+        """In seconds since 1970, as its sender claims."""
+        return _seconds(self.header("date"))
+
+    @property
+    def arrived_at(self) -> int | None:
+        return _seconds([value.rpartition(";")[2] for value in self.received[:1]])
+
     @cached_property
     def plain_subject(self) -> str:
         return plain(self.subject)
@@ -91,6 +100,14 @@ class Mail:
     def folded_text(self) -> str:
         """The subject, and then what is shown."""
         return folded(f"{self.plain_subject} {self.plain_text}")
+
+
+def _seconds(dates: list[str]) -> int | None:
+    try:
+        parsed = parsedate_tz(dates[0][:100]) if dates else None
+        return mktime_tz(parsed) if parsed else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def _split_addresses(value: str) -> list[tuple[str, str]]:

@@ -4,7 +4,6 @@ import base64
 import operator
 import re
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
 from typing import Self
 
@@ -176,8 +175,7 @@ class Measures:
 
     @cached_property
     def hours_ahead(self) -> int:
-        arrivals = [value.rpartition(";")[2] for value in self._mail.received[:1]]
-        sent, arrived = _seconds(self._mail.header("date")), _seconds(arrivals)
+        sent, arrived = self._mail.sent_at, self._mail.arrived_at
         return 0 if sent is None or arrived is None else int((sent - arrived) / 3600)
 
     @cached_property
@@ -267,11 +265,3 @@ class Test:
 
 def _host(address: str) -> str:
     return address.rpartition("@")[2][-MAX_HOST_CHARS:]
-
-
-def _seconds(dates: list[str]) -> int | None:
-    try:
-        parsed = parsedate_tz(dates[0][:100]) if dates else None
-        return mktime_tz(parsed) if parsed else None
-    except (ValueError, OverflowError):
-        return None
