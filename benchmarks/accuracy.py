@@ -14,7 +14,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from hardships import Case, with_padded_spam, with_wrong_lessons
+from hardships import (
+    Case,
+    untaught,
+    with_blanks_filled,
+    with_padded_spam,
+    with_unforeseen_padding,
+    with_wrong_lessons,
+)
 from machine import enter_private_network
 from peers import Bogofilter, Rspamd, SpamAssassin
 
@@ -35,7 +42,6 @@ class Trial(NamedTuple):
     corpus: str
     filters: Sequence[str]
     prepare: Callable[[Sequence[Case]], list[Case]] = list
-    teaches: bool = True
     has_headers: bool = True
 
 
@@ -45,10 +51,14 @@ TRIALS = {
     "sa": Trial("`sa`", "sa", FILTERS),
     "enron1": Trial("`enron1`", "enron1", (*LearnerName, "bogofilter"), has_headers=False),
     "padded": Trial("`sa`, spam padded", "sa", _HARDENED, with_padded_spam),
+    "unforeseen": Trial(
+        "`sa`, padded but never taught so", "sa", _HARDENED, with_unforeseen_padding
+    ),
     "wrong": Trial("`sa`, 5% of lessons wrong", "sa", _HARDENED, with_wrong_lessons),
-    "recent-spam": Trial("`recent-spam`, untaught", "recent-spam", _WITH_RULES, teaches=False),
-    "recent-ham": Trial("`recent-ham`, untaught", "recent-ham", _WITH_RULES, teaches=False),
-    "sa-untaught": Trial("`sa`, untaught", "sa", _WITH_RULES, teaches=False),
+    "recent-spam": Trial("`recent-spam`, untaught", "recent-spam", _WITH_RULES, untaught),
+    "filled": Trial("The same, blanks filled", "recent-spam", _WITH_RULES, with_blanks_filled),
+    "recent-ham": Trial("`recent-ham`, untaught", "recent-ham", _WITH_RULES, untaught),
+    "sa-untaught": Trial("`sa`, untaught", "sa", _WITH_RULES, untaught),
 }
 
 
@@ -57,25 +67,40 @@ def run_peer(name: str, trial: Trial, cases: Sequence[Case], home: Path) -> Iter
         peer = PEERS[name](home, stack)
         for case in cases:
             yield peer.score(case.raw)
-            if trial.teaches:
+            if case.taught_as:
                 peer.learn(case.taught_as, case.raw)
 
 
 def run_learner(name: str, trial: Trial, cases: Sequence[Case], home: Path) -> Iterator[Judged]:
-    for number, case in enumerate(cases):
-        (home / f"{number}.eml").write_bytes(case.raw)
-    lines = (f"{case.taught_as} {number}.eml\n" for number, case in enumerate(cases))
-    (home / "index").write_text("".join(lines))
-    settings = {"learner": name, "rules": {"shipped": trial.has_headers}}
+    """By `evaluate` if all mail is taught, and by `learn` and `check` if not."""
+
+    def spamfilter(*words: str) -> str:
+        command = [sys.executable, "-m", "spamfilter", "--config", "config.yaml", *words]
+        done = subprocess.run(command, cwd=home, stdout=subprocess.PIPE, text=True)
+        if done.returncode not in (0, 1):  # 1 stands for spam
+            done.check_returncode()
+        return done.stdout
+
+    settings = {
+        "database": "sqlite:///db",
+        "learner": name,
+        "rules": {"shipped": trial.has_headers},
+    }
     (home / "config.yaml").write_text(json.dumps(settings))
-    words = (
-        f"--config config.yaml evaluate index --scores out{'' if trial.teaches else ' --untaught'}"
-    )
-    command = [sys.executable, "-m", "spamfilter", *words.split()]
-    subprocess.run(command, cwd=home, check=True, stdout=subprocess.DEVNULL)
-    for line in (home / "out").read_text().splitlines():
-        _, score, verdict, _ = line.split("\t")
-        yield float(score), verdict == Label.SPAM
+    files = [Path(case.taught_as or "untaught", f"{n:06}") for n, case in enumerate(cases)]
+    for file, case in zip(files, cases, strict=True):
+        (home / file.parent).mkdir(exist_ok=True)
+        (home / file).write_bytes(case.raw)
+    if all(case.taught_as for case in cases):
+        (home / "index").write_text("".join(f"{file.parent} {file}\n" for file in files))
+        spamfilter("evaluate", "index", "--scores", "out")
+        rows = (line.split("\t") for line in (home / "out").read_text().splitlines())
+        yield from ((float(score), verdict == Label.SPAM) for _, score, verdict, _ in rows)
+        return
+    if any(case.taught_as for case in cases):
+        spamfilter("learn", "--spam", "spam", "--ham", "ham")
+    rows = map(json.loads, spamfilter("check", "--json", "untaught").splitlines())
+    yield from ((row["score"], row["verdict"] == Label.SPAM) for row in rows)
 
 
 def judge(name: str, trial: Trial, cases: Sequence[Case], kept: Path | None) -> list[Judged]:
@@ -90,14 +115,17 @@ def judge(name: str, trial: Trial, cases: Sequence[Case], kept: Path | None) -> 
     return judged
 
 
-def cells(trial: Trial, cases: Sequence[Case], judged: Sequence[Judged]) -> Iterator[str]:
+def cells(cases: Sequence[Case], judged: Sequence[Judged]) -> Iterator[str]:
+    """Where some mail is not taught, that comes last, and only that counts."""
+    untaught_cases = [case for case in cases if not case.taught_as]
+    scored = untaught_cases or cases
     results = [
         Result(case.label, score, Label.SPAM if is_spam else Label.HAM)
-        for case, (score, is_spam) in zip(cases, judged, strict=True)
+        for case, (score, is_spam) in zip(scored, judged[-len(scored) :], strict=True)
     ]
-    counted = after_warm_up(results) if trial.teaches else results
+    counted = results if untaught_cases else after_warm_up(results)
     share = misordered(Scored.of(counted, Label.HAM), Scored.of(counted, Label.SPAM))
-    yield f"{100 * share:.3f}" if trial.teaches and share is not None else ""
+    yield f"{100 * share:.3f}" if share is not None and len(untaught_cases) < len(cases) else ""
     for label in (Label.HAM, Label.SPAM):
         wrong = [result.verdict is not label for result in counted if result.label is label]
         yield f"{sum(wrong):,} ({sum(wrong) / len(wrong):.1%})" if wrong else ""
@@ -118,8 +146,8 @@ def main() -> None:
         cases = trial.prepare([Case(it.label, it.label, it.path.read_bytes()) for it in listed])
         for row, name in enumerate(name for name in trial.filters if name in given.filters):
             judged = judge(name, trial, cases, given.keep and given.keep / f"{key}-{name}.json")
-            shown = name if name in PEERS else f"`{name}`" if trial.teaches else "spamfilter"
-            words = ["" if row else trial.title, shown, *cells(trial, cases, judged)]
+            shown = name if name in PEERS else f"`{name}`"
+            words = ["" if row else trial.title, shown, *cells(cases, judged)]
             print(f"| {' | '.join(words)} |", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""A corpus, made harder in the ways that a filter meets in use."""
+"""A corpus, made harder or fairer, in the ways that a filter meets mail in use."""
 
 import base64
 import email
@@ -19,13 +19,28 @@ WRONG_SHARE = 0.05
 
 _AS_IT_CAME = compat32.clone(max_line_length=None, mangle_from_=False)
 _ENCODERS = {"base64": base64.encodebytes, "quoted-printable": quopri.encodestring}
+_BLANKED_READER = re.compile(rb"(?im)(^(?:to|cc|bcc|delivered-to):|for <)\[removed\]")
 _END_OF_PAGE = re.compile(r"(?i)</body|</html|\Z")
 
 
 class Case(NamedTuple):
     label: Label
-    taught_as: Label
+    taught_as: Label | None
     raw: bytes
+
+
+def untaught(cases: Sequence[Case]) -> list[Case]:
+    return [case._replace(taught_as=None) for case in cases]
+
+
+def with_blanks_filled(cases: Sequence[Case]) -> list[Case]:
+    """Addresses that a corpus's owner removed become plain ones, so that no rule sees a fault."""
+
+    def filled(raw: bytes) -> bytes:
+        raw = _BLANKED_READER.sub(rb"\1reader@example.com", raw)
+        return raw.replace(b"[removed]", b"sender@example.org")
+
+    return [case._replace(raw=filled(case.raw)) for case in untaught(cases)]
 
 
 def with_wrong_lessons(cases: Sequence[Case]) -> list[Case]:
@@ -47,6 +62,11 @@ def with_padded_spam(cases: Sequence[Case]) -> list[Case]:
         else case
         for case in cases
     ]
+
+
+def with_unforeseen_padding(cases: Sequence[Case]) -> list[Case]:
+    """Every other message is taught as it is. The rest follow, with the spam padded."""
+    return [*cases[::2], *untaught(with_padded_spam(cases)[1::2])]
 
 
 def _padded(raw: bytes, words: Sequence[str]) -> bytes:

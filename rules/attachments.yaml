@@ -8,6 +8,15 @@ signs:
       hit: {attachment: photos.zip}
       miss: {attachment: photos.pdf}
 
+  - name: SECURE_ENVELOPE
+    description: Has the page that a mail encryption service attaches, and is signed by its author
+    attachment: '(?i)^(securedoc(_\d+T\d+)?|SecureMessageAtt)\.html$'
+    test: signed_by_author
+    none: [DOUBTFUL_SENDER, FROM_FREE_MAIL]
+    examples:
+      hit: {attachment: securedoc_20260105T1000.html, header: {DKIM-Signature: d=example.org}}
+      miss: {attachment: securedoc.html}
+
 rules:
   - name: PROGRAM_ATTACHED
     description: Has an attachment that Windows would run
@@ -62,7 +71,7 @@ rules:
   - name: PAGE_ATTACHED
     description: Has a web page attached, which opens without any check of its address
     attachment: '(?i)^[^/]*\.([sx]?html?|svg)$'
-    none: [HAS_CONTEXT]
+    none: [HAS_CONTEXT, SECURE_ENVELOPE]
     points: 1.5
     fades: false
     examples:
@@ -72,7 +81,7 @@ rules:
   - name: PAGE_ASKS_PASSWORD
     description: Holds a form that asks for a password
     html: '(?i)<input[^>]*type\s*=\s*.?password'
-    none: [CONVERSATION, LONG_READ]
+    none: [CONVERSATION, LONG_READ, SECURE_ENVELOPE]
     points: 2.5
     fades: false
     examples:

@@ -9,6 +9,13 @@ signs:
       hit: {author: Ann via Users <users@example.org>}
       miss: {author: Olivia <via@example.org>}
 
+  - name: NOT_SIGNED_BY_AUTHOR
+    description: Has no signature that names its author's domain
+    test: signed_by_author = 0
+    examples:
+      hit: {header: {DKIM-Signature: d=other.example}}
+      miss: {header: {DKIM-Signature: d=example.org}}
+
   - name: BRAND_NAMED
     description: Names a brand in its subject or sender, but is not from that brand
     test: brand_named
@@ -36,13 +43,24 @@ rules:
         - {author: Apple Valley Library <desk@example.org>}
 
   - name: BRAND_LEADS_ELSEWHERE
-    description: Does so, and links only to a stranger's site
+    description: Uses a brand's name, and links only to a stranger's site
     all: [NAME_IS_BRAND, LINKS_ONLY_ELSEWHERE]
-    points: 2
+    points: 1.5
     fades: false
     examples:
       hit: {author: DHL <a@example.org>, body: 'https://other.example/'}
       miss: {author: DHL <a@example.org>, body: 'https://www.dhl.com/'}
+
+  # Brands hire others to write for them, and those sign from a domain of their own.
+  - name: BRAND_UNPROVEN
+    description: Uses a brand's name to lead elsewhere, from a free mailbox or without a signature
+    all: [BRAND_LEADS_ELSEWHERE]
+    any: [FROM_FREE_MAIL, NOT_SIGNED_BY_AUTHOR]
+    points: 0.7
+    fades: false
+    examples:
+      hit: {author: DHL <a@example.org>, body: 'https://other.example/'}
+      miss: {author: DHL <a@example.org>, body: 'https://other.example/', header: {DKIM-Signature: d=example.org}}
 
   - name: BRAND_FORGED
     description: Gives a brand's own address, unsigned, and links only to strangers

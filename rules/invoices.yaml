@@ -39,7 +39,7 @@ rules:
       miss: 'You have been charged $9. To cancel, call 800-555-0100 or see https://example.org/plan'
 
   - name: CALL_BACK_FOR_BRAND
-    description: Does so for a favourite product of such scams, or from a free mailbox
+    description: Gives a number to call about a favourite product of such scams, or from a free mailbox
     all: [CALL_TO_CANCEL]
     any: [FAVOURITE_FALSE_CHARGE, FROM_FREE_MAIL, FROM_DEFAULT_HOST, CALL_BACK_INVOICE]
     at_least: 2

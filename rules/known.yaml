@@ -33,6 +33,13 @@ domains:
     squareup.com, stripe.com, substack.com, surveymonkey.com, threads.net, tiktok.com,
     trustpilot.com, twitter.com, urldefense.com, vimeo.com, wikipedia.org, x.com, xero.com,
     youtu.be, youtube.com, zendesk.com, zoho.*, zoom.us,
+    # Hiring, signing in, store cards and secure mail, which firms run in their clients' names.
+    adp.com, ashbyhq.com, avature.net, bamboohr.com, brassring.com, breadfinancial.com,
+    cisco.com, comenity.net, duosecurity.com, eightfold.ai, greenhouse-mail.io, greenhouse.io,
+    gupy.io, icims.com, jobvite.com, lever.co, myworkday.com, myworkdayjobs.com, okta.com,
+    onelogin.com, personio.*, service-now.com, smartrecruiters.com, successfactors.com,
+    successfactors.eu, syf.com, synchrony.com, synchronybank.com, taleo.net, virtru.com,
+    workable.com, workday.com, zixmail.net,
   ]
 
 # Names that phishing and prize scams borrow. A name that is also a common word or surname is
@@ -153,7 +160,7 @@ brands:
   - {names: [Agencia Tributaria], domains: [agenciatributaria.*, aeat.es]}
   - {names: [Ameli, Assurance Maladie], domains: [ameli.fr, assurance-maladie.fr]}
   - {names: [ANTAI], domains: [antai.gouv.fr, antai.fr]}
-  - {names: [ELSTER], domains: [elster.de]}
+  - {names: [Mein ELSTER, ELSTER Online, ELSTER Finanzamt], domains: [elster.de]}
   - {names: [E-ZPass], domains: [e-zpassny.com, ezpassnj.com, e-zpassiag.com]}
   - {names: [HMRC], domains: [hmrc.gov.uk, notifications.service.gov.uk]}
   - {names: [Internal Revenue Service, IRS], domains: [irs.gov, govdelivery.com]}

@@ -191,8 +191,8 @@ rules:
       hit: 'Dear user, verify your account within 24 hours: https://other.example/'
       miss: 'Ann, please verify your address: https://other.example/'
 
-  - name: MAILBOX_NOTICE_FROM_OUTSIDE
-    description: Warns about the reader's mailbox or password, from outside the reader's domain
+  - name: MAILBOX_NOTICE_LEADS_ELSEWHERE
+    description: Warns about the reader's mailbox or password, and links only to a stranger's site
     all: [MAILBOX_TROUBLE, LINKS_ONLY_ELSEWHERE]
     none: [HAS_CONTEXT]
     points: 1.2

@@ -122,8 +122,8 @@ class _Reader:
                 name.value.strip(): self.read(get_args(kind)[1], value, f"{key}.{name.value}")
                 for name, value in self._entries(node, key).values()
             }
-        if hasattr(kind, "from_list") and _is_meant_as_list(node):
-            return kind.from_list([self.read(kind, item, key) for item in node.value])
+        if hasattr(kind, "from_list") and isinstance(node, yaml.SequenceNode):
+            return self._joined(kind, node, key)
         if hasattr(kind, "SHORT_FORM") and isinstance(node, yaml.ScalarNode):
             return kind(**{kind.SHORT_FORM: node.value})
         if dataclasses.is_dataclass(kind) and not hasattr(kind, "from_text"):
@@ -134,6 +134,14 @@ class _Reader:
             raise self._error(node, key, "a value is missing")
         try:
             return self._scalar(kind, node.value)
+        except ValueError as error:
+            raise self._error(node, key, str(error)) from error
+
+    def _joined(self, kind: Any, node: yaml.SequenceNode, key: str) -> Any:
+        if node.flow_style and not all(getattr(item, "style", None) for item in node.value):
+            raise self._error(node, key, "quote each item of a list, or the whole of a pattern")
+        try:
+            return kind.from_list([self.read(kind, item, key) for item in node.value])
         except ValueError as error:
             raise self._error(node, key, str(error)) from error
 
@@ -183,10 +191,3 @@ class _Reader:
     def _error(self, node: yaml.Node, key: str, cause: str) -> UserError:
         place = str(Place(self._file, node.start_mark.line + 1))
         return UserError(": ".join(filter(None, (place, key.lstrip("."), cause))))
-
-
-def _is_meant_as_list(node: yaml.Node) -> bool:
-    """Bare words in brackets are more likely a pattern that lacks its quotes."""
-    if not isinstance(node, yaml.SequenceNode):
-        return False
-    return not node.flow_style or all(getattr(item, "style", None) for item in node.value)

@@ -55,9 +55,10 @@ def test_a_correction_holds_before_the_learner_has_a_say(site, hop):
         message(OFFER, From="Sender <sender@evil.test>"),
         multipart(f"\n{OFFER}", "Content-Type: application/x-any; name=a.exe\n\nMZ"),
         message(sample_text("ham", 501) + " offer https://shop.example/a"),
+        message(OFFER, Subject="Your sign-in code"),
         message(f"{OFFER} {GTUBE}"),
     ],
-    ids=["link", "author", "file", "text", "decree"],
+    ids=["link", "author", "file", "text", "subject", "decree"],
 )
 def test_a_correction_admits_nothing_else(site, forgery):
     site.use_rules(RULE, shipped=True)
@@ -73,6 +74,11 @@ def test_a_correction_never_gets_mail_refused(site, thresholds, action):
     site.configure(thresholds=thresholds)
     site.run("learn", "--spam", mail=message(OFFER))
     assert site.check(message(OFFER, **AGAIN))["action"] == action
+
+
+def test_a_correction_holds_for_a_very_short_message(site):
+    site.run("learn", "--spam", mail=message("Hi Jo,\nAre you at your desk?"))
+    assert site.hits(message("Dear Sam,\nAre you at your desk?", **AGAIN))[0] == "TAUGHT_AS_SPAM"
 
 
 def clear_spam(number):
@@ -130,6 +136,9 @@ def test_the_daemon_learns_only_if_asked_and_a_person_overrules_it(taught, hop):
         lock.execute("BEGIN IMMEDIATE")
         assert send(taught.port, clear_spam(90)).startswith("250")
     wait_for(lambda: taught.stats()["lessons"] == {"spam": 31, "ham": 30})
+    assert taught.stats()["automatic"] == {"spam": 1, "ham": 0}
+    assert b"autolearn=spam" in hop.delivered[-1].raw
+    wait_for(lambda: "learned automatically as spam: message_id='<spam90@" in daemon.log)
     assert "1 corrected" in taught.run("learn", "--ham", mail=hop.delivered[-1].raw).output
     children = daemon.workers
     assert daemon.stop() == 0

@@ -81,6 +81,15 @@ def test_learners_are_compared_and_a_wrong_label_is_the_worst_mistake(site, inde
     assert "svm is not all, or one of bayes" in site.fails("evaluate", index, "--learner", "svm")
 
 
+def test_no_file_is_spoilt_by_a_run_that_fails(site, index):
+    kept, empty = site.write("kept", "earlier"), site.write("empty/.none", "").parent
+    assert "no message" in site.fails("evaluate", "--spam", empty, "--report", kept)
+    assert "named twice" in site.fails("evaluate", index, "--scores", kept, "--report", kept)
+    assert "no such folder" in site.fails("evaluate", index, "--scores", site.folder / "a/b")
+    assert "No space left" in site.fails("evaluate", index, "--scores", "/dev/full")
+    assert kept.read_text() == "earlier"
+
+
 def test_the_report_shows_its_charts_and_keeps_a_subject_as_text(site, index, require):
     require("chromium")
     subject = "<script>document.body.remove()</script>"

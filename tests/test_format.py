@@ -57,7 +57,7 @@ def test_a_message_keeps_its_identity():
 
 def test_a_message_keeps_its_likeness():
     likeness = Likeness.of(SavedMessage(MESSAGE).mail).to_bytes()
-    assert hashlib.sha256(likeness).hexdigest()[:16] == "b754ef49bfeaba9c"
+    assert hashlib.sha256(likeness).hexdigest()[:16] == "77783903847b3130"
 
 
 @pytest.mark.parametrize("number", range(1, tables.FORMAT + 1))

@@ -41,12 +41,14 @@ def zipped(name):
         ({"header": {"Reply-To": "@x"}}, message(reply_to="a@x"), message(Cc="a@x")),
         ({"attachment": r"\.iso$"}, multipart("Content-Type: a/b; name=x.iso\n"), message("x.iso")),
         ({"subject": "a", "body": "b"}, message("b", Subject="a"), message("c", Subject="a")),
-        ({"text": "hello ete"}, message("ÉTÉ"), html("<p hidden>été</p>")),
+        ({"text": "Hello éte"}, message("ETÉ"), html("<p hidden>été</p>")),
         ({"text": ["one", "two"]}, message("two"), message("three")),
         ({"link": "a.ex"}, html("<a href=//a.example>x</a>"), html("<img src=//a.example>")),
         ({"author": "^jose <"}, message(From="José <a@b.example>"), message(To="Jose <a@b>")),
         ({"attachment": r"zip/a\.js$"}, zipped("a.js"), zipped("a.txt")),
         ({"body": "!", "times": 3}, message("a! b! c!"), message("a! b!")),
+        ({"test": "from_free_mail"}, message(From="a@gmail.com"), message()),
+        ({"test": "links_elsewhere"}, message("http://192.0.2.1/"), message("http://10.0.0.1/")),
         ({"test": "text_length < 4"}, message("abc"), message("abcd")),
         ({"test": ["from_reader", "links"]}, message("www.a.example", From=READER), message()),
     ],
@@ -105,6 +107,24 @@ def test_the_manual_names_every_test_and_its_rules_work(site):
     assert {"PAYROLL_FROM_OUTSIDE", "NAME_IS_BRAND"} <= set(site.hits(mail))
 
 
+def test_a_site_adds_to_the_brands(site):
+    def is_posing(author):
+        return "NAME_IS_BRAND" in site.hits(message(From=author))
+
+    site.use_rules(shipped=True)
+    brands = [
+        {"names": "paypal", "domains": "@Mail.Partner.example"},
+        {"names": "楽天", "domains": "rakuten.example"},
+    ]
+    site.write("rules.yaml", json.dumps({"brands": brands}))
+    assert not is_posing("PayPal <a@paypal.com>")
+    assert not is_posing("PayPal <a@eu.mail.partner.example>")
+    assert is_posing("PayPal <a@partner.example>")
+    assert is_posing("楽天 <a@partner.example>")
+    site.write("rules.yaml", "domains: {free_mail: ['https://a.example']}")
+    assert "rules.yaml:1: domains.free_mail: expected a domain" in site.fails("config", "check")
+
+
 def test_a_pattern_that_would_backtrack_cannot_stall_mail(site):
     site.use_rules({"name": "SLOW", "body": "(a+)+$", "points": 1})
     assert site.hits(message("a" * 100_000 + "!")) == []
@@ -157,6 +177,7 @@ def test_shipped_rules_can_be_changed_or_switched_off(site):
         assert site.hits(spam) == []
     site.use_rules({"name": "GTUBE", "body": "XJS", "points": 3}, shipped=True)
     assert site.check(spam)["score"] == 3
+    assert "replace these shipped rules and signs: GTUBE." in site.run("config", "check").output
     site.configure(rules={"points": {"GTUB": 0}})
     assert "no rule named GTUB" in site.fails("config", "check")
 
@@ -166,7 +187,8 @@ def test_shipped_rules_can_be_changed_or_switched_off(site):
     [
         ("name: A\n  points: 1\n  body: '(?=x)'", "4: rules.body: not a valid RE2 pattern"),
         ("name: A\n  points: 1\n  body: ''", "4: rules.body: an empty pattern"),
-        ("name: A\n  points: 1\n  body: [a-z]", "4: rules.body: expected one value; quote it"),
+        ("name: A\n  points: 1\n  body: [a-z]", "4: rules.body: quote each item of a list, or"),
+        ("name: A\n  points: 1\n  body: []", "4: rules.body: an empty pattern"),
         ("name: A\n  points: 1\n  all: [B]", "2: there is no rule or sign named B"),
         ("name: A\n  points: 1\n  any: [a]", "2: these rules build on each other: A, A"),
         ("name: A\n  points: 1\n  test: lnks > 1", "4: rules.test: there is no test 'lnks'"),

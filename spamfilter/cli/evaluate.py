@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 import click
 
@@ -21,14 +21,14 @@ from spamfilter.cli.common import (
     settings,
     warn,
 )
-from spamfilter.errors import UserError, printable
+from spamfilter.errors import UserError
 
 if TYPE_CHECKING:
     from spamfilter.config import LearnerName
     from spamfilter.evaluation.arrival import Arrivals
     from spamfilter.evaluation.run import Labelled
 
-_OUTPUT = click.File("w", "utf-8", lazy=True)
+_OUTPUT = click.Path(path_type=Path, dir_okay=False, readable=False, writable=True)
 
 
 @click.command(cls=LabelledPaths)
@@ -46,8 +46,8 @@ def evaluate(
     ham: Sequence[str],
     names: Sequence[str],
     untaught: bool,
-    scores: TextIO | None,
-    report: TextIO | None,
+    scores: Path | None,
+    report: Path | None,
     as_json: bool,
 ) -> None:
     """Measure accuracy, in a throw-away store.
@@ -60,13 +60,12 @@ def evaluate(
 
     if bool(index) == bool(spam or ham):
         raise click.UsageError("name either an INDEX, or --spam and --ham")
+    _check_outputs(index, scores, report)
     config = settings()
     learners = _learners(names) or [config.learner]
     assessments = []
     with ExitStack() as stack:
         mail = _Indexed(index) if index else _by_arrival(spam, ham, stack)
-        for output in filter(None, (scores, report)):
-            output.flush()  # opens it, so that a wrong path shows before the long work
         for learner in learners:
             shown = progress(mail, f"Evaluating {learner}", len(mail))
             results = list(
@@ -76,16 +75,33 @@ def evaluate(
                 raise UserError("no message could be read")
             assessments.append(metrics.assess(learner, results, was_taught=not untaught))
     notes = list(summary.notes_on(assessments[0], untaught))
-    if scores:
-        for result in assessments[0].results:
-            print(*result[:3], printable(result.name), sep="\t", file=scores)
-    if report:
-        report.write(html_report(assessments, notes))
     if as_json:
         click.echo("\n".join(map(summary.as_json, assessments)))
     else:
         for line in (*notes, *(line for it in assessments for line in summary.as_text(it))):
             say(line)
+    if scores:
+        _write(scores, summary.as_scores(assessments[0]))
+    if report:
+        _write(report, html_report(assessments, notes))
+
+
+def _check_outputs(index: Path | None, *outputs: Path | None) -> None:
+    """Before the long work."""
+    taken = {index.resolve()} if index else set()
+    for output in filter(None, outputs):
+        if not output.parent.is_dir():
+            raise UserError(f"{output.parent}: no such folder")
+        if output.resolve() in taken:
+            raise UserError(f"{output} is named twice")
+        taken.add(output.resolve())
+
+
+def _write(file: Path, text: str) -> None:
+    try:
+        file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"{file}: {error.strerror}") from error
 
 
 def _learners(given: Sequence[str]) -> list[LearnerName]:

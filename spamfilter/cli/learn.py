@@ -99,8 +99,9 @@ def stats(as_json: bool) -> None:
         "Learner": f"{figures.learner}, {state}",
         "Lessons": ", ".join(f"{count:,} {label}" for label, count in figures.lessons.items()),
         "Counted": ", ".join(f"{count:,} {label}" for label, count in figures.counted.items()),
+        "Automatic": ", ".join(f"{count:,} {label}" for label, count in figures.automatic.items()),
         "Features": f"{figures.features:,}",
-        "Threshold": f"{threshold.score:.3g}, to tag {percent:g}% of ham; {placed}",
+        "Threshold": f"to tag {percent:g}% of ham; {placed}",
         "List entries": f"{figures.list_entries:,}",
     }
     for name, value in rows.items():

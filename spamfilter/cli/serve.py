@@ -44,6 +44,8 @@ def check_config() -> None:
         f"{counted(len(spam_filter.rules.rules), 'rule')}; "
         f"listens on {proxy.listen}, next hop {proxy.next_hop}, {proxy.mode}."
     )
+    if replaced := spam_filter.rules.replaced:
+        say(f"Your rule files replace these shipped rules and signs: {', '.join(replaced)}.")
     if (tag := spam_filter.config.thresholds.tag) is not None and tag <= 0:
         warn(f"Warning: with thresholds.tag at {tag:g}, mail that hits nothing is tagged.")
 

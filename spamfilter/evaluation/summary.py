@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from spamfilter.errors import printable
 from spamfilter.evaluation.metrics import Assessment
 from spamfilter.learners.model import MIN_LESSONS
 from spamfilter.learners.protocol import Label
@@ -17,6 +18,8 @@ def notes_on(assessment: Assessment, untaught: bool) -> Iterator[str]:
         yield f"The others came before there were {MIN_LESSONS} lessons of each kind."
     elif not untaught:
         yield f"The learner never had {MIN_LESSONS} lessons of each kind, so the rules decided."
+    for label in set(Label) - {it.label for it in assessment.results}:
+        yield f"No {label} was found."
     if sum(it.label == "ham" for it in assessment.counted) < _HAM_FOR_A_THOUSANDTH:
         yield f"With less than {_HAM_FOR_A_THOUSANDTH:,} ham, a rate of 0.1% cannot be told from 0."
 
@@ -34,6 +37,11 @@ def as_text(assessment: Assessment) -> Iterator[str]:
     if mistakes := assessment.worst_mistakes:
         yield "  Worst mistakes, whose labels may be wrong:"
         yield from (f"  {it.label:>6}{it.score:>7.1f}  {it.name}  {it.subject}" for it in mistakes)
+
+
+def as_scores(assessment: Assessment) -> str:
+    rows = ((it.label, it.score, it.verdict, printable(it.name)) for it in assessment.results)
+    return "".join("\t".join(map(str, row)) + "\n" for row in rows)
 
 
 def as_json(assessment: Assessment) -> str:

@@ -1,5 +1,6 @@
 """A short sketch of a message, by which its near copies are recognised. It is stored."""
 
+import re
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from spamfilter.mail.message import Mail
 from spamfilter.rules.known import site_of
 
 _SKETCH_SLOTS = 64
+_NUMBER = re.compile(r"\d+")
 _STORED_AS = "<u4"
 
 
@@ -38,8 +40,13 @@ class Likeness(NamedTuple):
 
 
 def source_of(mail: Mail) -> int:
-    """Stands for what a forger who copies a text has to change: the author, links or files."""
+    """What near copies share exactly.
+
+    The subject tells apart a sender's kinds of mail, which have one footer. The rest is what a
+    forger who copies a text has to change.
+    """
     parts = {
+        f"subject {_NUMBER.sub('0', mail.plain_subject.casefold())}",
         *(f"from {author.address}" for author in mail.authors),
         *(f"link {site_of(link.host)}" for link in mail.links if not link.embedded),
         *(f"file {file.name.rpartition('.')[2].lower()}" for file in mail.attachments),

@@ -8,7 +8,7 @@ from spamfilter.learners.protocol import Label
 from spamfilter.mail.message import Mail
 
 MAX_PRECEDENTS = 2_000
-MIN_OVERLAP = 2 / 3
+MIN_OVERLAP = 0.5
 
 
 class Precedent(NamedTuple):

@@ -28,11 +28,12 @@ def summarise(ham: Sequence[float], spam: Sequence[float]) -> HamScores:
     highest = sorted(ham, reverse=True)
     if spam:
         # Ham that outscores most spam is mostly spam that was taught wrongly, and as much again
-        # of that lies lower. Left in, it would push the threshold above all spam.
+        # of that lies lower. Left in, it would push the threshold above all spam. One standard
+        # deviation less is dropped, so as to err on the side of ham.
         median = statistics.median(spam)
-        suspect = sum(score > median for score in ham)
-        if suspect > 1:
-            del highest[: min(2 * suspect, len(ham) // 10)]
+        suspect = 2 * sum(score > median for score in ham)
+        if suspect > 2:
+            del highest[: min(suspect - math.isqrt(suspect), len(ham) // 10)]
     return HamScores(len(ham), tuple(highest[: _tolerated(len(ham) * MAX_FALSE_POSITIVE_RATE) + 1]))
 
 

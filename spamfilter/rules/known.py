@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import pairwise
+from typing import Self
 
 from ada_url import idna
 from publicsuffixlist import PublicSuffixList
@@ -17,33 +18,50 @@ MAX_NAME_CHARS = 200
 # A shorter name turns up inside other words by chance.
 MIN_LOOK_ALIKE_CHARS = 6
 
-_WORD = re.compile(r"[a-z0-9]+")
+_WORD = re.compile(r"[^\W_]+")
+_DOMAIN = re.compile(r"(?:\*?[.@])?((?:[a-z0-9_-]+\.)+[a-z0-9-]+|[a-z0-9-]+\.\*)\.?")
 # Where a brand has its name, it usually has it under each country's ending too.
 _ESTABLISHED_ENDING = re.compile(r"com|net|org|(?:(?:com?|org|net|gob|gouv|gov)\.)?[a-z]{2}")
 _LURING_ENDINGS = ("com", "de", "es", "fr", "gov")  # others are common names of subdomains
 _ALIKE = str.maketrans("01i35", "olles")
 
 
+class Domain(str):
+    """It covers its subdomains. "name.*" stands for the name in every country."""
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        written = text.strip().lower()
+        found = _DOMAIN.fullmatch(written if written.isascii() else idna.encode(written).decode())
+        if not found:
+            raise ValueError(f"expected a domain such as example.com, not {text!r}")
+        return cls(found[1])
+
+
 @dataclass(frozen=True)
 class Brand:
     names: tuple[str, ...] = ()
-    domains: tuple[str, ...] = ()  # "name.*" stands for the name in every country
+    domains: tuple[Domain, ...] = ()
 
     def __post_init__(self) -> None:
         for field in ("names", "domains"):
             if not getattr(self, field):
                 raise WrongField(field, "a brand needs both names and domains")
 
+    @property
+    def spellings(self) -> set[str]:
+        return {"".join(words_of(name)) for name in self.names}
+
 
 @dataclass(frozen=True)
 class Domains:
-    free_mail: tuple[str, ...] = ()
-    mail_services: tuple[str, ...] = ()
+    free_mail: tuple[Domain, ...] = ()
+    mail_services: tuple[Domain, ...] = ()
 
 
 class DomainSet:
     def __init__(self, domains: Iterable[str]) -> None:
-        self._domains = {domain.strip().lower() for domain in domains}
+        self._domains = set(domains)
 
     def __contains__(self, host: str) -> bool:
         return not self._domains.isdisjoint(_spellings(host))
@@ -57,11 +75,11 @@ class Known:
         self._owners: dict[str, set[Brand]] = {}
         self._named: dict[str, Brand] = {}
         self._imitated: dict[str, Brand] = {}
-        for brand in brands:
+        for brand in _merged(brands):
             for domain in brand.domains:
-                self._owners.setdefault(domain.strip().lower(), set()).add(brand)
-            self._named |= {"".join(words_of(name)): brand for name in brand.names}
-            label = brand.domains[0].strip().lower().partition(".")[0]
+                self._owners.setdefault(domain, set()).add(brand)
+            self._named |= dict.fromkeys(brand.spellings, brand)
+            label = brand.domains[0].partition(".")[0]
             if len(label) >= MIN_LOOK_ALIKE_CHARS:
                 self._imitated[_skeleton(label)] = brand
         site_of("")  # reads the suffix list now, rather than in each worker
@@ -86,7 +104,7 @@ class Known:
         shown = folded(plain(idna.decode(label))) if label.startswith("xn--") else label
         for piece in shown.split("-"):
             brand = self._imitated.get(_skeleton(piece))
-            if brand and (shown != label or not brand.domains[0].lower().startswith(f"{piece}.")):
+            if brand and (shown != label or not brand.domains[0].startswith(f"{piece}.")):
                 return True
         front = host.removesuffix(site).split(".")
         return any(
@@ -96,11 +114,20 @@ class Known:
         )
 
 
+def _merged(brands: Iterable[Brand]) -> list[Brand]:
+    """A second entry with one of a brand's names adds to that brand."""
+    named: dict[str, Brand] = {}
+    for brand in brands:
+        for earlier in {named[name] for name in brand.spellings & named.keys()}:
+            brand = Brand(earlier.names + brand.names, earlier.domains + brand.domains)
+        named |= dict.fromkeys(brand.spellings, brand)
+    return list(dict.fromkeys(named.values()))
+
+
 def is_named_after(site: str, brand: Brand) -> bool:
     label, _, ending = site.partition(".")
-    names = ("".join(words_of(name)) for name in brand.names)
     is_established = _ESTABLISHED_ENDING.fullmatch(ending) is not None
-    return is_established and any(name in label.replace("-", "") for name in names)
+    return is_established and any(name in label.replace("-", "") for name in brand.spellings)
 
 
 def words_of(text: str) -> list[str]:
@@ -123,7 +150,9 @@ def _suffixes() -> PublicSuffixList:
 def _spellings(host: str) -> tuple[str, ...]:
     site = site_of(host)
     label, _, ending = site.partition(".")
-    return (site, f"{label}.*") if _ESTABLISHED_ENDING.fullmatch(ending) else (site,)
+    labels = host.split(".")
+    domains = [".".join(labels[start:]) for start in range(len(labels) - site.count("."))]
+    return (*domains, f"{label}.*") if _ESTABLISHED_ENDING.fullmatch(ending) else tuple(domains)
 
 
 def _skeleton(label: str) -> str:

@@ -14,13 +14,15 @@ from spamfilter.yamlfile import read_yaml
 _PACKAGE = Path(__file__).parent.parent
 _IN_WHEEL = _PACKAGE / "shipped_rules"
 SHIPPED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "rules"
+_KNOWN_FILE = SHIPPED_FOLDER / "known.yaml"  # it has no rules, and a site's own need it too
 
 
 def load_rules(settings: RuleSettings) -> RuleSet:
     """A rule of the site's own, or points that it has set, replace the shipped ones."""
-    shipped_files = _read_files([SHIPPED_FOLDER] if settings.shipped else [])
+    shipped_files = _read_files([SHIPPED_FOLDER if settings.shipped else _KNOWN_FILE])
     own_files = _read_files(settings.paths)
     shipped, own = _by_name(shipped_files), _by_name(own_files)
+    replaced = sorted(own.keys() & shipped.keys())
     for name, points in settings.points.items():
         rule = own.get(name.upper()) or shipped.get(name.upper())
         if not isinstance(rule, Rule):
@@ -31,6 +33,7 @@ def load_rules(settings: RuleSettings) -> RuleSet:
         shipped=[rule for name, rule in shipped.items() if name not in own],
         own=list(own.values()),
         known=Known((brand for it in files for brand in it.brands), (it.domains for it in files)),
+        replaced=replaced,
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from spamfilter.addresses import Network, ip_address
 from spamfilter.mail.message import Link, Mail, Mailbox
 from spamfilter.mail.text import plain
 from spamfilter.rules.known import Brand, Known, is_named_after, site_of, words_of
@@ -25,6 +26,7 @@ _DOMAIN_AFTER_AT = re.compile(r"@((?:[a-z0-9-]{1,63}\.){1,5}[a-z]{2,20})")
 _SIGNER = re.compile(r"(?:^|;)\s*d\s*=\s*([\w.-]{1,253})")
 _URL_HOST = re.compile(r"//([a-z0-9.-]{1,253})")
 _GOVERNMENT = re.compile(r"\.(?:gov|(?:gov|gob|gouv)\.[a-z]{2})$")
+_PRIVATE_NETWORKS = [*map(Network.from_text, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"))]
 _CAPITALS = bytes(range(ord("A"), ord("Z") + 1))
 # What a firm puts beside its name when it writes to a customer.
 _SERVICE_WORDS = frozenset(
@@ -227,6 +229,8 @@ class Measures:
     def _is_elsewhere(self, host: str) -> bool:
         if self._is_home(host) or host in self._known.mail_services or self._known.owners(host):
             return False
+        if _is_private(host):
+            return False
         site = site_of(host)
         is_named = site.partition(".")[0].replace("-", "") == "".join(self._name_words)
         return not (is_named or site in self._involved_sites or _GOVERNMENT.search(host))
@@ -261,6 +265,13 @@ class Test:
 
     def holds(self, measures: Measures) -> bool:
         return bool(_COMPARISONS[self.comparison](getattr(measures, self.measure), self.number))
+
+
+def _is_private(host: str) -> bool:
+    """Of the reader's own network, where no stranger has a site."""
+    if host[-1:].isdigit() and (address := ip_address(host)):
+        return any(address in network for network in _PRIVATE_NETWORKS)
+    return host.endswith((".local", ".lan", ".internal", ".home.arpa"))
 
 
 def _host(address: str) -> str:

@@ -1,14 +1,20 @@
 """Patterns on RE2, which runs in time linear in the text, whatever the pattern."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, Self
 
 import re2
 
+from spamfilter.mail.text import folded
+
 # More in one set outgrow RE2's cache of states, and matching slows down.
 PATTERNS_PER_SET = 32
 MAX_PATTERN_MEMORY = 8 << 20
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_CAPITAL = re.compile(r"(?<!\\)(?<!\\p)[A-Z]")  # and not part of an escape
 
 
 def _options() -> Any:
@@ -34,6 +40,15 @@ class Pattern(str):
     @classmethod
     def from_list(cls, patterns: Sequence[Self]) -> Self:
         return cls.from_text("|".join(f"(?:{pattern})" for pattern in patterns))
+
+
+class FoldedPattern(Pattern):
+    """For text in lower case and without accents. It may be written with either."""
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        text = _NOT_ASCII.sub(lambda letter: folded(letter[0]), text)
+        return super().from_text(f"(?i){text}" if _CAPITAL.search(text) else text)
 
 
 class Tally:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spamfilter.rules.examples import Examples
 from spamfilter.rules.known import Brand, Domains
 from spamfilter.rules.measures import Test
-from spamfilter.rules.patterns import Pattern
+from spamfilter.rules.patterns import FoldedPattern, Pattern
 from spamfilter.rules.targets import HEADER, TARGETS
 from spamfilter.yamlfile import Place, WrongField
 
@@ -50,11 +50,11 @@ class Sign:
     description: str = ""
     subject: Pattern | None = None
     body: Pattern | None = None
-    text: Pattern | None = None
+    text: FoldedPattern | None = None
     html: Pattern | None = None
     url: Pattern | None = None
     link: Pattern | None = None
-    author: Pattern | None = None
+    author: FoldedPattern | None = None
     attachment: Pattern | None = None
     header: dict[str, Pattern] = field(default_factory=dict)
     times: int = 1

@@ -52,8 +52,13 @@ class _Check:
 
 class RuleSet:
     def __init__(
-        self, shipped: Sequence[Sign] = (), own: Sequence[Sign] = (), known: Known | None = None
+        self,
+        shipped: Sequence[Sign] = (),
+        own: Sequence[Sign] = (),
+        known: Known | None = None,
+        replaced: Sequence[str] = (),
     ) -> None:
+        self.replaced = replaced  # the shipped rules and signs that own ones stand in for
         self.own = list(own)
         self.everything = [*shipped, *own]
         self.rules = {it.name.upper(): it for it in self.everything if isinstance(it, Rule)}

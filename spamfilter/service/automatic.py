@@ -1,9 +1,11 @@
 """Automatic learning: the filter teaches itself the mail that leaves no doubt."""
 
+import logging
+
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.service.filter import Filter
-from spamfilter.service.teacher import Teacher
+from spamfilter.service.teacher import Outcome, Teacher
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import Lesson, Origin
 from spamfilter.verdict import Verdict
@@ -14,6 +16,9 @@ MAX_HAM_SCORE = 1.0
 KEPT_LESSONS = 2_000  # of each class
 # Forgetting can mean fitting a learner afresh, so it is done for many lessons at once.
 _SPARE_LESSONS = 100
+_LOGGED_CHARS = 200
+
+log = logging.getLogger(__name__)
 
 
 def clear_label(verdict: Verdict) -> Label | None:
@@ -41,6 +46,10 @@ class SelfTeacher:
         with self._teacher.transaction():
             # Judged again: a sender can wrap mail so that a lesson reads another message.
             verdict = self._filter.verdict(self._filter.scan_saved(message))
-            if label := clear_label(verdict):
-                self._teacher.learn(material, Lesson(label, Origin.AUTOMATIC))
-                self._teacher.forget_automatic(label, KEPT_LESSONS, _SPARE_LESSONS)
+            if not (label := clear_label(verdict)):
+                return
+            outcome = self._teacher.learn(material, Lesson(label, Origin.AUTOMATIC))
+            self._teacher.forget_automatic(label, KEPT_LESSONS, _SPARE_LESSONS)
+        if outcome is not Outcome.UNCHANGED:
+            message_id = "".join(message.mail.header("message-id"))[:_LOGGED_CHARS]
+            log.info("learned automatically as %s: message_id=%r", label, message_id)

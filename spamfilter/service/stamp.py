@@ -9,6 +9,7 @@ from spamfilter.config import Config
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.additions import ID_FIELD, OBSERVED_FIELD
 from spamfilter.mail.edit import Edit
+from spamfilter.service.automatic import clear_label
 from spamfilter.verdict import Verdict
 
 MAX_STARS = 50
@@ -28,7 +29,8 @@ def stamp(
         observed = f"{_status(verdict)} action={verdict.action} id={scan_id}"
         return Edit(((OBSERVED_FIELD, _folded(OBSERVED_FIELD, observed)),))
     is_spam = verdict.label is Label.SPAM
-    status = f"{_status(verdict)} autolearn=no version={__version__}"
+    offered_as = clear_label(verdict) if config.learning.automatic else None
+    status = f"{_status(verdict)} autolearn={offered_as or 'no'} version={__version__}"
     fields = [
         *trace,
         *([("X-Spam-Flag", "YES")] if is_spam else []),

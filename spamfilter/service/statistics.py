@@ -7,6 +7,7 @@ from spamfilter.learners.protocol import Label
 from spamfilter.learners.threshold import ham_needed
 from spamfilter.service.loading import load_filter
 from spamfilter.store.database import Store
+from spamfilter.store.lessons import find_automatic
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
 
@@ -25,6 +26,7 @@ class Statistics:
     learner: str
     lessons: dict[Label, int]
     counted: dict[Label, int]
+    automatic: dict[Label, int]
     lessons_needed: dict[Label, int]
     features: int
     threshold: Threshold
@@ -36,6 +38,7 @@ def read_statistics(config: Config) -> Statistics:
     store = Store(config.database, create=False)
     with store.reading() as connection:
         standings = StoredModel(model).read_standings(connection)
+        automatic = {label: len(find_automatic(connection, label)) for label in Label}
         list_entries = len(read_entries(connection))
     counted = [standing.label for standing in standings.values() if standing.weight]
     scores, rate = model.summary.ham_scores, model.false_positive_rate
@@ -44,6 +47,7 @@ def read_statistics(config: Config) -> Statistics:
         learner=model.name,
         lessons=model.summary.lessons,
         counted={label: counted.count(label) for label in Label},
+        automatic=automatic,
         lessons_needed=dict.fromkeys(Label, 0) | dict(model.summary.lessons_needed),
         features=max(learner.known_features() for learner in model.learners.values()),
         threshold=Threshold(model.threshold, rate, scores.total, ham_needed(scores, rate)),

@@ -89,7 +89,7 @@ class Teacher:
             is_stale = self._stored.is_stale(connection)
         if is_stale:
             with self.transaction():
-                pass
+                pass  # which begins by catching up
 
     def prepare(self, message: SavedMessage) -> Material:
         """The slow part of a lesson, which is done before the database is locked."""
