@@ -23,7 +23,7 @@ from hardships import (
     with_wrong_lessons,
 )
 from machine import enter_private_network
-from peers import Bogofilter, Rspamd, SpamAssassin
+from peers import PEERS
 
 from spamfilter.config import LearnerName
 from spamfilter.evaluation.index import read_index
@@ -31,7 +31,6 @@ from spamfilter.evaluation.metrics import Scored, after_warm_up, misordered
 from spamfilter.evaluation.run import Result
 from spamfilter.learners.protocol import Label
 
-PEERS = {"bogofilter": Bogofilter, "SpamAssassin": SpamAssassin, "rspamd": Rspamd}
 FILTERS = (*LearnerName, *PEERS)
 
 Judged = tuple[float, bool]  # the score, and whether that is spam

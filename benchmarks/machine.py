@@ -1,13 +1,16 @@
 """Starts and measures processes, in a network namespace that has only loopback."""
 
 import os
+import resource
 import signal
 import socket
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 
@@ -21,8 +24,37 @@ def family(pid: int) -> Iterator[int]:
 
 def cpu_seconds(pids: list[int]) -> float:
     """CPU time of these processes and of the children that they have reaped."""
+    threads = (file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    own = sum(int(file.read_text().split()[0]) for file in threads) / 1e9
     stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
-    return sum(int(x) for s in stats for x in s[11:15]) / os.sysconf("SC_CLK_TCK")
+    return own + sum(int(ticks) for it in stats for ticks in it[13:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def commands_cpu_seconds() -> float:
+    """CPU time of all the commands that have been run to their end."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def p99(waits: Sequence[float]) -> float:
+    return statistics.quantiles(waits, n=100, method="inclusive")[98]
+
+
+def print_table(heads: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    def cell(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+        return "" if value is None else str(value)
+
+    for row in chain([heads, ["---"] * len(heads)], rows):
+        print(f"| {' | '.join(map(cell, row))} |", flush=True)
+    print()
 
 
 def memory_mib(pids: list[int]) -> float:
@@ -36,7 +68,7 @@ def wait_until(ready: Callable[[], bool], what: str, seconds: int = 180) -> None
     while not ready():
         if time.monotonic() > deadline:
             sys.exit(f"gave up waiting for {what}")
-        time.sleep(0.2)
+        time.sleep(0.02)
 
 
 def listening(port: int) -> bool:

@@ -1,4 +1,4 @@
-"""The other filters, from Debian, with their DNS checks off.
+"""The other filters, from Debian, with their DNS checks off. `servers` are their processes' IDs.
 
 rspamd and SpamAssassin use Bayes from 10 lessons a class, not their default 200: that ranks
 better on corpora of this size.
@@ -16,6 +16,7 @@ from machine import start, wait_until
 
 class Bogofilter:
     def __init__(self, home: Path, stack: ExitStack) -> None:
+        self.servers: list[int] = []
         self.command = ["bogofilter", "-C", "-d", str(home)]
         subprocess.run([*self.command, "-n"], input=b"\n", check=True)
 
@@ -53,8 +54,10 @@ class Rspamd:
         folders = [
             f"--var={name}={home}" for name in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")
         ]
-        start(stack, 6379, "redis-server", "--bind", "127.0.0.1", "--save", "", "--dir", home)
-        start(stack, 11334, "rspamd", "-f", "--insecure", *folders)
+        redis = start(
+            stack, 6379, "redis-server", "--bind", "127.0.0.1", "--save", "", "--dir", home
+        )
+        self.servers = [redis, start(stack, 11334, "rspamd", "-f", "--insecure", *folders)]
         log = home / "rspamd.log"
         wait_until(lambda: b"regexps has been loaded" in log.read_bytes(), "Hyperscan")
 
@@ -76,11 +79,12 @@ class SpamAssassin:
         home.chmod(0o777)
         lines = [f"bayes_path {home}/bayes", "bayes_auto_learn 0"]
         lines += ["bayes_min_ham_num 10", "bayes_min_spam_num 10"]
-        start(
+        spamd = start(
             stack, 783, "spamd", "--local", "--allow-tell", "--nouser-config", "--username=nobody",
             "--listen=127.0.0.1:783", "--max-children=1", "--max-conn-per-child=100000",
             "--syslog=stderr", *(f"--cf={line}" for line in lines),
         )  # fmt: skip
+        self.servers = [spamd]
 
     def ask(self, head: str, raw: bytes) -> str:
         with socket.create_connection(("127.0.0.1", 783)) as link:
@@ -94,3 +98,6 @@ class SpamAssassin:
 
     def learn(self, label: str, raw: bytes) -> None:
         self.ask(f"TELL SPAMC/1.5\r\nMessage-class: {label}\r\nSet: local\r\n", raw)
+
+
+PEERS = {"bogofilter": Bogofilter, "SpamAssassin": SpamAssassin, "rspamd": Rspamd}

@@ -1,90 +1,209 @@
-"""Compares the daemon's whole job (receive, scan, relay) with rspamd's scan alone.
+"""Compares the daemon's whole job (receive, scan, relay) with the other filters' scans alone.
 
-Both are taught the even messages of INDEX, and are then sent the odd ones, each on a new
-connection. Run it as root, with Debian's postfix, rspamd, redis-server and iproute2 installed.
+CORPORA holds the folders sa, recent-spam and recent-ham, each with an index. Run it as root, with
+Debian's postfix, bogofilter, spamassassin, spamd, rspamd, redis-server and iproute2 installed.
 """
 
 import argparse
-import os
-import smtplib
+import random
 import statistics
 import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from machine import cpu_seconds, enter_private_network, family, memory_mib, start
-from peers import Rspamd
+import machine
+from installation import PORT, SINK_PORT, Installation, send, start_sink
+from machine import p99, print_table, seconds_of
+from peers import PEERS
 
 from spamfilter.evaluation.index import Listed, read_index
-from spamfilter.learners.protocol import Label
 from spamfilter.mail.text import with_crlf
 
-SPAMFILTER = [sys.executable, "-m", "spamfilter"]
-PORT, SINK_PORT = 10025, 10026
-WORKERS = 2
+# The filters take turns, so that a busy moment of the machine falls on all of them.
+MESSAGES_A_TURN = 100
+SPAMASSASSIN_TAKES_ONE_IN = 10  # or it would take half an hour
+FLOOR_MESSAGES = 3_000
+LOAD_MESSAGES = 5_000
+COLD_STARTS = 7
+PARTS = ("mail", "workers", "import", "cold")
 
-Figures = dict[str, float]
+
+@dataclass
+class Contender:
+    name: str
+    servers: list[int]
+    submit: Callable[[bytes], object]
+    takes_one_in: int = 1
+    teaching_seconds: float = 0.0  # of CPU, for each lesson
+    waits: list[float] = field(default_factory=list)
+    cpu_seconds: float = 0.0
+
+    @property
+    def processes(self) -> list[int]:
+        return [pid for server in self.servers for pid in (server, *machine.family(server))]
+
+    def cpu_of(self, work: Callable[[], object]) -> float:
+        def used() -> float:
+            return machine.cpu_seconds(self.processes) + machine.commands_cpu_seconds()
+
+        before = used()
+        work()
+        return used() - before
+
+    def take(self, mail: Sequence[bytes]) -> None:
+        waits = (seconds_of(partial(self.submit, raw)) for raw in mail[:: self.takes_one_in])
+        self.cpu_seconds += self.cpu_of(lambda: self.waits.extend(waits))
+
+    def figures(self) -> list[float | None]:
+        return [
+            1_000 * self.cpu_seconds / len(self.waits),
+            1_000 * statistics.median(self.waits),
+            1_000 * p99(self.waits),
+            len(self.waits) / sum(self.waits),
+            machine.memory_mib(self.processes) or None,
+        ]
 
 
-def measure(pids: list[int], submit: Callable[[bytes], object], mail: Sequence[bytes]) -> Figures:
-    before = cpu_seconds(pids)
-    waits = []
-    for raw in mail:
-        began = time.perf_counter()
-        submit(raw)
-        waits.append(time.perf_counter() - began)
-    return {
-        "CPU a message, ms": (cpu_seconds(pids) - before) / len(mail) * 1000,
-        "Median latency, ms": statistics.median(waits) * 1000,
-        "p99 latency, ms": statistics.quantiles(waits, n=100)[98] * 1000,
-        "Memory (PSS), MiB": memory_mib(pids),
+def taught_peer(name: str, lessons: Sequence[Listed], stack: ExitStack) -> Contender:
+    peer = PEERS[name](Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
+    one_in = SPAMASSASSIN_TAKES_ONE_IN if name == "SpamAssassin" else 1
+    contender, own = Contender(name, peer.servers, peer.score, one_in), lessons[::one_in]
+    used = contender.cpu_of(lambda: [peer.learn(it.label, it.path.read_bytes()) for it in own])
+    contender.teaching_seconds = used / len(own)
+    return contender
+
+
+def smtp_source(port: int, messages: int, size: int, sessions: int = 1) -> None:
+    options = (
+        f"-s {sessions} -m {messages} -l {size} -M localhost -f a@example.org -t b@example.test"
+    )
+    subprocess.run(["smtp-source", *options.split(), f"127.0.0.1:{port}"], check=True)
+
+
+def floor(sink: int, size: int) -> list[float | None]:
+    """What it costs just to receive mail of this size, in C."""
+    before = machine.cpu_seconds([sink])
+    each = seconds_of(lambda: smtp_source(SINK_PORT, FLOOR_MESSAGES, size)) / FLOOR_MESSAGES
+    cpu = (machine.cpu_seconds([sink]) - before) / FLOOR_MESSAGES
+    return [1_000 * cpu, 1_000 * each, None, 1 / each, machine.memory_mib([sink])]
+
+
+def compare(title: str, mail: Sequence[bytes], contenders: Sequence[Contender], sink: int) -> None:
+    for contender in contenders:
+        contender.waits, contender.cpu_seconds = [], 0.0
+    for start in range(0, len(mail), MESSAGES_A_TURN):
+        for contender in contenders:
+            contender.take(mail[start : start + MESSAGES_A_TURN])
+    figures = {contender.name: contender.figures() for contender in contenders}
+    figures["The floor"] = floor(sink, sum(map(len, mail)) // len(mail))
+    ours = figures.pop("spamfilter")
+    rows: list[list[object]] = [["spamfilter", *ours]]
+    for name, theirs in figures.items():
+        ratios = (
+            own / other if own and other else None for own, other in zip(ours, theirs, strict=True)
+        )
+        rows += [[name, *theirs], ["our ratio", *ratios]]
+    heads = ["CPU, ms", "Median, ms", "p99, ms", "Messages a second", "PSS, MiB"]
+    print_table([title, *heads], rows)
+
+
+def compare_all(site: Installation, corpora: Path, names: Sequence[str], sink: int) -> None:
+    """The even messages of `sa` are taught, and the odd ones sent; then all of it is taught."""
+    listed = read_index(corpora / "sa/index")
+    recent = [
+        it for name in ("recent-spam", "recent-ham") for it in read_index(corpora / name / "index")
+    ]
+    random.Random(0).shuffle(recent)
+    with ExitStack() as stack:
+        peers = [taught_peer(name, listed[::2], stack) for name in names]
+        site.serve(stack)
+        ours = Contender("spamfilter", site.servers, send)
+        for title, sent in (("`sa`", listed[1::2]), ("Recent mail", recent)):
+            compare(title, contents(sent), [ours, *peers], sink)
+        fresh = Installation(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        own = Contender("", [], send).cpu_of(lambda: fresh.learn(listed)) / len(listed)
+    rows = [[it.name, 1_000 * it.teaching_seconds, own / it.teaching_seconds] for it in peers]
+    print_table(["Teaching", "CPU, ms", "Our ratio"], [["spamfilter", 1_000 * own, None], *rows])
+
+
+def by_workers(site: Installation, mail: Sequence[bytes]) -> Iterator[list[object]]:
+    size = sum(map(len, mail)) // len(mail)
+    for workers in (1, 2, 4):
+        site.configure(workers=workers)
+        with ExitStack() as stack:
+            site.serve(stack)
+            for raw in mail * workers:  # real mail is what fills a worker's caches
+                send(raw)
+            daemon, source = machine.cpu_seconds(site.processes), machine.commands_cpu_seconds()
+            seconds = seconds_of(partial(smtp_source, PORT, LOAD_MESSAGES, size, sessions=20))
+            daemon = machine.cpu_seconds(site.processes) - daemon
+            source = machine.commands_cpu_seconds() - source
+            share = f"{source / (source + daemon):.0%}"
+            yield [workers, LOAD_MESSAGES / seconds, share, machine.memory_mib(site.processes)]
+    site.configure()
+
+
+def beside_import(site: Installation, lessons: Sequence[Listed], mail: Sequence[bytes]) -> None:
+    with ExitStack() as stack:
+        site.serve(stack)
+        for _ in ("warming up", "measured"):
+            quiet = [seconds_of(partial(send, raw)) for raw in mail]
+        importing = threading.Thread(target=site.learn, args=(lessons,))
+        importing.start()
+        busy: list[float] = []
+        while importing.is_alive():
+            busy.append(seconds_of(partial(send, mail[len(busy) % len(mail)])))
+    rows = [
+        [name, len(waits), 1_000 * p99(waits), 1_000 * max(waits)]
+        for name, waits in (("No", quiet), ("Yes", busy))
+    ]
+    print_table(["An import runs", "Messages, none deferred", "p99, ms", "Longest, ms"], rows)
+
+
+def cold_starts(site: Installation, message: Path) -> None:
+    spamassassin = ["spamassassin", "--local", "--nocreate-prefs", str(message)]
+    commands = {
+        "`spamfilter check`": partial(site.run, "check", message),
+        "`spamassassin --local`": partial(
+            subprocess.run, spamassassin, capture_output=True, check=True
+        ),
+        "`spamfilter --help`": partial(site.run, "--help"),
     }
+    rounds = [[seconds_of(command) for command in commands.values()] for _ in range(COLD_STARTS)]
+    medians = map(statistics.median, zip(*rounds, strict=True))
+    print_table(["From a cold process", "Seconds"], zip(commands, medians, strict=True))
 
 
-def send(raw: bytes) -> None:
-    with smtplib.SMTP("127.0.0.1", PORT, "localhost") as server:
-        server.sendmail("sender@example.org", ["user@example.test"], raw)
-
-
-def measure_spamfilter(lessons: Sequence[Listed], mail: Sequence[bytes]) -> Figures:
-    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
-        config = Path(home, "config.yaml")
-        config.write_text(f"database: sqlite:///spamfilter.db\nworkers: {WORKERS}\n")
-        command = [*SPAMFILTER, "--config", str(config)]
-        for label in Label:
-            paths = [lesson.path for lesson in lessons if lesson.label is label]
-            if paths:
-                learn = [*command, "learn", f"--{label}", *paths]
-                subprocess.run(learn, check=True, stdout=subprocess.DEVNULL)
-        start(stack, SINK_PORT, "smtp-sink", "-u", "nobody", f"127.0.0.1:{SINK_PORT}", 100)
-        pid = start(stack, PORT, *command, "serve")
-        for _ in range(WORKERS * 5):  # it listens a moment before its workers exist
-            send(mail[0])
-        return measure([pid, *family(pid)], send, mail)
-
-
-def measure_rspamd(lessons: Sequence[Listed], mail: Sequence[bytes]) -> Figures:
-    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
-        rspamd = Rspamd(Path(home), stack)
-        for lesson in lessons:
-            rspamd.learn(lesson.label, lesson.path.read_bytes())
-        return measure(list(family(os.getpid())), rspamd.score, mail)
+def contents(listed: Sequence[Listed]) -> list[bytes]:
+    return [with_crlf(it.path.read_bytes()) for it in listed]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("index", type=Path, nargs="+", metavar="INDEX")
-    listed = [entry for index in parser.parse_args().index for entry in read_index(index)]
-    enter_private_network()
-    lessons, mail = listed[::2], [with_crlf(entry.path.read_bytes()) for entry in listed[1::2]]
-    ours, theirs = measure_spamfilter(lessons, mail), measure_rspamd(lessons, mail)
-    print("| | spamfilter | rspamd | Ratio |\n|---|---|---|---|")
-    for name, value in ours.items():
-        print(f"| {name} | {value:.2f} | {theirs[name]:.2f} | {value / theirs[name]:.2f} |")
+    parser.add_argument("corpora", type=Path, metavar="CORPORA")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    given = parser.parse_args()
+    machine.enter_private_network()
+    listed = read_index(given.corpora / "sa/index")
+    mail = contents(listed[1::2])
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        sink, site = start_sink(stack), Installation(Path(home))
+        site.learn(listed[::2])
+        if "mail" in given.parts:
+            compare_all(site, given.corpora, given.peers, sink)
+        if "import" in given.parts:
+            beside_import(site, listed[1::2], mail)
+        if "workers" in given.parts:
+            heads = ["Workers", "Messages a second", "`smtp-source`'s share of CPU", "PSS, MiB"]
+            print_table(heads, by_workers(site, mail))
+        if "cold" in given.parts:
+            cold_starts(site, listed[-1].path)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ import re2
 
 from spamfilter.mail.text import folded
 
-# More in one set outgrow RE2's cache of states, and matching slows down.
+# A larger set outgrows RE2's cache of states, and matching becomes many times slower.
 PATTERNS_PER_SET = 32
+CHARS_PER_SET = 2_500
 MAX_PATTERN_MEMORY = 8 << 20
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -71,11 +72,16 @@ class PatternSet:
     """Finds which of many patterns match, reading the text once for each few dozen."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        distinct = list(dict.fromkeys(patterns))
         self._sets: list[tuple[Any, Sequence[str]]] = []
         self._singles: list[tuple[Any, str]] = []
-        for start in range(0, len(distinct), PATTERNS_PER_SET):
-            self._compile(distinct[start : start + PATTERNS_PER_SET])
+        batch: list[str] = []
+        for pattern in dict.fromkeys(patterns):
+            is_full = sum(map(len, batch)) + len(pattern) > CHARS_PER_SET
+            if batch and (is_full or len(batch) == PATTERNS_PER_SET):
+                self._compile(batch)
+                batch = []
+            batch.append(pattern)
+        self._compile(batch)
 
     def matching(self, texts: Iterable[str]) -> set[str]:
         found: set[str] = set()

@@ -1,0 +1,58 @@
+"""spamfilter in a folder of its own, with Postfix's smtp-sink as its next hop."""
+
+import json
+import smtplib
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from machine import family, start
+
+from spamfilter.evaluation.index import Listed
+from spamfilter.learners.protocol import Label
+
+PORT, SINK_PORT = 10025, 10026
+
+
+def start_sink(stack: ExitStack) -> int:
+    return start(stack, SINK_PORT, "smtp-sink", "-u", "nobody", f"127.0.0.1:{SINK_PORT}", 1_000)
+
+
+def send(raw: bytes, port: int = PORT) -> None:
+    """On a new connection. Anything but 250 raises."""
+    with smtplib.SMTP("127.0.0.1", port, "localhost") as server:
+        server.sendmail("sender@example.org", ["user@example.test"], raw)
+
+
+class Installation:
+    def __init__(self, home: Path, **settings: object) -> None:
+        self.home = home
+        self.command = [sys.executable, "-m", "spamfilter", "--config", str(home / "config.yaml")]
+        self.servers: list[int] = []
+        self.configure(**settings)
+
+    def configure(self, **settings: object) -> None:
+        usual = {"database": "sqlite:///spamfilter.db", "workers": 2, "dns": {"enabled": False}}
+        (self.home / "config.yaml").write_text(json.dumps(usual | settings))
+
+    def run(self, *words: object) -> None:
+        done = subprocess.run([*self.command, *map(str, words)], stdout=subprocess.DEVNULL)
+        if done.returncode not in (0, 1):  # 1 stands for spam
+            done.check_returncode()
+
+    def learn(self, lessons: Sequence[Listed]) -> None:
+        paths = {label: [it.path for it in lessons if it.label is label] for label in Label}
+        self.run(
+            "learn",
+            *(word for label in Label if paths[label] for word in (f"--{label}", *paths[label])),
+        )
+
+    def serve(self, stack: ExitStack) -> None:
+        self.servers = [start(stack, PORT, *self.command, "serve")]
+        send(b"Subject: Are the workers there?\r\n\r\n")
+
+    @property
+    def processes(self) -> list[int]:
+        return [*self.servers, *family(self.servers[0])]
