@@ -22,5 +22,5 @@ RECIPES = {
     LearnerName.BERNOULLI: Recipe({Bernoulli: 1}, threshold=60, unit=150),
     LearnerName.PERCEPTRON: Recipe({Perceptron: 1}, threshold=0.8, unit=1.5),
     LearnerName.LOGISTIC: Recipe({Logistic: 1}, threshold=2.2, unit=3.5),
-    LearnerName.BLEND: Recipe({Bayes: 6, Logistic: 1}, threshold=3.6, unit=6, lean=12),
+    LearnerName.BLEND: Recipe({Bayes: 9, Logistic: 1}, threshold=4.2, unit=7, lean=12),
 }
