@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -92,6 +93,7 @@ class Network:
         return address in self.range
 
 
+@lru_cache(maxsize=1_000)
 def ip_address(text: str) -> IPAddress | None:
     """An address, bare or as SMTP writes it. IPv4 inside IPv6 is unwrapped."""
     try:

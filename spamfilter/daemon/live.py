@@ -11,7 +11,7 @@ from spamfilter.learners.precedents import Precedent, Precedents
 from spamfilter.rules.lists import Entry, Lists
 from spamfilter.service.filter import Filter, untaught_filter
 from spamfilter.service.teacher import Teacher
-from spamfilter.store.database import Store, Subject, latest_change
+from spamfilter.store.database import Store, Subject, latest_change, latest_revision
 from spamfilter.store.lessons import read_precedents
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
@@ -30,6 +30,7 @@ class LiveFilter:
         self._summaries: SharedValue[Summary] = SharedValue()
         self._entries: SharedValue[list[Entry]] = SharedValue()
         self._precedents: SharedValue[list[Precedent]] = SharedValue()
+        self._revision: int | None = None
         self._lessons_revision: int | None = None
         self._lists_revision: int | None = None
         self._was_stale = False
@@ -40,6 +41,8 @@ class LiveFilter:
     def follow(self) -> None:
         """In the supervisor: pass on whatever has changed."""
         with self._store.reading() as connection:
+            if (latest := latest_revision(connection)) == self._revision:
+                return
             if self._stored.is_behind(connection):
                 with self._model_lock.held(to_write=True):
                     self._stored.catch_up(connection)
@@ -53,7 +56,7 @@ class LiveFilter:
             is_stale = self._stored.is_stale(connection)
         if is_stale and not self._was_stale:
             log.warning("lessons were given with another learner set; reload to use them")
-        self._was_stale = is_stale
+        self._was_stale, self._revision = is_stale, latest
 
     def prepare_to_fork(self) -> None:
         """Build now what each worker would otherwise build for itself."""

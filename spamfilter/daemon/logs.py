@@ -19,6 +19,9 @@ def start_logging() -> None:
     handler = logging.StreamHandler()
     plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
     handler.setFormatter(_JournalFormatter() if _writes_to_journal() else plain)
+    # The logging manual's advice for speed: no line shows any of these.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.getLogger("mail.log").setLevel(logging.ERROR)  # aiosmtpd's, with every command
 

@@ -1,6 +1,7 @@
 """A worker process: takes connections, and finishes its messages before it ends."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -26,6 +27,7 @@ MAX_SILENT_SECONDS = 30.0
 _IDLE_GRACE_SECONDS = 1.0
 _NEW_MAIL_GRACE_SECONDS = 3.0
 _HEARTBEAT_SECONDS = 0.5
+_OBJECTS_BETWEEN_COLLECTIONS = 5_000  # by default, most scans would be interrupted by one
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -87,6 +89,7 @@ def _run(
         server.close()
         await _drain(traffic)
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     uvloop.run(serve())
 
 

@@ -65,18 +65,19 @@ class Group:
 
 def _header(observed: Observed) -> Hashed:
     fields = telling_fields(observed.mail)
-    text = "\n".join(value for _, value in fields)
+    names, values = zip(*fields, strict=True)
+    text = "\n".join(values)
     words = hashing.words(text)
-    field_ends = np.cumsum([len(value) + 1 for _, value in fields])
+    field_ends = np.array([len(value) + 1 for value in values]).cumsum()
     owners = field_ends.searchsorted(words.starts, side="right")
-    salts = np.array([hashing.salt(name) for name, _ in fields], dtype=np.uint64)
+    salts = np.array([*map(hashing.salt, names)], dtype=np.uint64)
     salted = words.hashes + salts[owners]
     paired = (owners[:-1] == owners[1:]).nonzero()[0]
 
     def wording(position: int) -> str:
         first = position if position < len(salted) else paired[position - len(salted)]
         last = first + (position >= len(salted))
-        return f"{fields[owners[first]][0]}: {text[words.starts[first] : words.ends[last]]}"
+        return f"{names[owners[first]]}: {text[words.starts[first] : words.ends[last]]}"
 
     return Hashed(np.concatenate([salted, hashing.pairs(salted)[paired]]), wording)
 
@@ -125,11 +126,11 @@ def _marks(observed: Observed) -> Hashed:
     urls = " ".join(link.target[:MAX_URL_CHARS] for link in mail.links[:MAX_URLS])
     subject = mail.plain_subject[:MAX_SUBJECT_CHARS]
     marks = [
-        *(f"link: {piece}" for piece in set(_PIECE.findall(urls.lower()))),
-        *(f"html: <{tag}>" for tag in sorted(mail.html_tags)[:MAX_HTML_TAGS]),
-        *(f"part: {content_type}" for content_type in set(mail.content_types)),
-        *(f"attachment: .{file.name.rpartition('.')[2].lower()}" for file in mail.attachments),
-        *(f"subject: {word}" for word in _PIECE.findall(subject.lower())),
+        *[f"link: {piece}" for piece in set(_PIECE.findall(urls.lower()))],
+        *[f"html: <{tag}>" for tag in sorted(mail.html_tags)[:MAX_HTML_TAGS]],
+        *[f"part: {content_type}" for content_type in set(mail.content_types)],
+        *[f"attachment: .{file.name.rpartition('.')[2].lower()}" for file in mail.attachments],
+        *[f"subject: {word}" for word in _PIECE.findall(subject.lower())],
     ]
     if mail.hidden_text:
         marks.append("html: hidden text")
@@ -159,4 +160,10 @@ GROUPS = {
 
 
 def extract(observed: Observed, groups: Collection[str] = GROUPS) -> Features:
-    return {name: GROUPS[name].slots(observed) for name in groups}
+    sets = [GROUPS[name] for name in groups if not GROUPS[name].keeps_repeats]
+    features = {name: GROUPS[name].slots(observed) for name in groups if GROUPS[name].keeps_repeats}
+    if sets:
+        hashes = [group.read(observed).hashes for group in sets]
+        slots = hashing.to_slot_sets(hashes, [group.salt for group in sets])
+        features.update(zip([group.name for group in sets], slots, strict=True))
+    return features

@@ -7,7 +7,9 @@ of position, modulo 2**64.
 
 import re
 import zlib
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,12 +41,10 @@ def words(text: str) -> Words:
     codes = _code_points(f" {text} ")
     kinds = _kinds().take(codes, mode="clip")
     # A joiner belongs to a word if a letter comes next, other joiners aside.
-    joiners = (kinds == _JOINER).nonzero()[0]
-    others = (kinds != _JOINER).nonzero()[0]
-    following = kinds[others[joiners - np.arange(len(joiners))]]
-    kinds[joiners] = np.where(following == _LETTER, _LETTER, _SIGN)
+    is_joiner, letters = kinds == _JOINER, kinds == _LETTER
+    joiners = is_joiner.nonzero()[0]
+    letters[joiners] = letters[~is_joiner].take(joiners - np.arange(len(joiners)))
 
-    letters = kinds == _LETTER
     continues = letters[1:] & letters[:-1]
     printed = kinds != _SPACE
     starts = (printed[1:] > continues).nonzero()[0]
@@ -52,41 +52,59 @@ def words(text: str) -> Words:
 
     powers, inverse_powers = _powers()
     sums = (codes * powers[: len(codes)]).cumsum()
-    return Words((sums[ends] - sums[starts]) * inverse_powers[starts + 1], starts, ends)
+    hashes = (sums.take(ends) - sums.take(starts)) * inverse_powers[1:].take(starts)
+    return Words(hashes, starts, ends)
 
 
 def pairs(hashes: Hashes) -> Hashes:
-    return (hashes[:-1] ^ (hashes[:-1] >> np.uint64(29))) * _PAIR + hashes[1:]
+    return (hashes[:-1] ^ (hashes[:-1] >> 29)) * _PAIR + hashes[1:]
 
 
 def four_grams(text: str) -> Hashes:
     codes = _code_points(text).astype(np.uint64)
-    two_grams = codes[:-1] + (codes[1:] << np.uint64(21))
+    two_grams = codes[:-1] + (codes[1:] << 21)
     return two_grams[:-2] * _PAIR + two_grams[2:]
 
 
 def whole(text: str) -> int:
     """The hash of a string that is not split into words."""
-    return zlib.crc32(text.encode(errors="replace"))
+    return zlib.crc32(text.encode("utf-8", "replace"))
 
 
+@lru_cache(maxsize=1_000)
 def salt(name: str) -> int:
     return (whole(name) + 1) * _BASE % 2**64
 
 
-def to_slots(hashes: Hashes, group_salt: int) -> Slots:
-    mixed = (hashes + np.uint64(group_salt)) * _MIX
-    mixed ^= mixed >> np.uint64(32)
+def to_slots(hashes: Hashes, salts: Hashes | int) -> Slots:
+    mixed = hashes + salts
     mixed *= _MIX
-    return (mixed >> np.uint64(64 - SLOT_BITS)).astype(np.uint32)
+    mixed ^= mixed >> 32
+    mixed *= _MIX
+    mixed >>= 64 - SLOT_BITS
+    return mixed.astype(np.uint32)
+
+
+def to_slot_sets(groups: Sequence[Hashes], salts: Sequence[int]) -> list[Slots]:
+    """The distinct slots of each group. All go through NumPy together, since calls cost most."""
+    sizes = np.array([len(hashes) for hashes in groups])
+    slots = to_slots(np.concatenate(groups), np.array(salts, np.uint64).repeat(sizes))
+    marks = np.arange(0, (len(groups) + 1) * SLOTS, SLOTS, dtype=np.uint32)  # keep the groups apart
+    slots |= marks[:-1].repeat(sizes)
+    slots = distinct(slots)
+    bounds = slots.searchsorted(marks).tolist()
+    slots &= SLOTS - 1
+    return [slots[start:end] for start, end in pairwise(bounds)]
 
 
 def distinct(slots: Slots) -> Slots:
     """Sorted and without repeats; several times quicker than `np.unique` at these sizes."""
-    slots = np.sort(slots)
-    is_new = np.ones(len(slots), dtype=bool)
+    slots = slots.copy()
+    slots.sort()
+    is_new = np.empty(len(slots), dtype=bool)
+    is_new[:1] = True
     np.not_equal(slots[1:], slots[:-1], out=is_new[1:])
-    return slots[is_new]
+    return slots.compress(is_new)
 
 
 def _code_points(text: str) -> NDArray[np.uint32]:

@@ -1,7 +1,5 @@
 """Chooses the header fields that the learner reads, so that padding cannot crowd them out."""
 
-from collections import Counter
-
 from spamfilter.mail.additions import is_incidental
 from spamfilter.mail.message import Mail
 from spamfilter.mail.text import decode_words, plain
@@ -23,10 +21,10 @@ _COMMON = frozenset(
 def telling_fields(mail: Mail) -> list[tuple[str, str]]:
     """Names and values, in lower case and in plain form."""
     common, uncommon = [], []
-    repeats: Counter[str] = Counter()
+    repeats: dict[str, int] = {}
     for name, value in mail.fields:
         if name in _COMMON:
-            repeats[name] += 1
+            repeats[name] = repeats.get(name, 0) + 1
             if repeats[name] <= MAX_REPEATS and name != "subject":
                 common.append((name, value))
         elif not is_incidental(name):

@@ -11,6 +11,7 @@ import numpy as np
 
 from spamfilter.config import Config, LearnerName
 from spamfilter.features.groups import Features
+from spamfilter.lazy import lazy
 from spamfilter.learners.protocol import Allocate, Arrays, Label, Learner, Weights
 from spamfilter.learners.recipes import RECIPES
 from spamfilter.learners.threshold import HamScores, place_threshold
@@ -66,7 +67,7 @@ class Model:
     # Held while scoring, where another process may be changing the learners.
     guard: Callable[[], AbstractContextManager[None]] = nullcontext
 
-    @property
+    @lazy
     def groups(self) -> set[str]:
         return {group for learner in self.learners.values() for group in learner.groups}
 

@@ -7,6 +7,7 @@ from lxml import etree
 
 from spamfilter.mail import css
 from spamfilter.mail.css import Style
+from spamfilter.mail.text import single_spaced
 
 _NOT_TEXT = frozenset(["script", "style", "title", "template"])
 _BLOCKS = frozenset(
@@ -159,5 +160,5 @@ _LINE_BREAK = "\0"
 
 
 def _rendered(pieces: list[str]) -> str:
-    lines = (" ".join(line.split()) for line in "".join(pieces).split(_LINE_BREAK))
-    return "\n".join(line for line in lines if line)
+    lines = filter(None, map(str.strip, "".join(pieces).split(_LINE_BREAK)))
+    return "\n".join(map(single_spaced, lines))

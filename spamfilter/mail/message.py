@@ -1,11 +1,12 @@
 """What the filter knows of a message once it has been read."""
 
 import mmap
+import re
 from dataclasses import dataclass, field
 from email.utils import getaddresses, mktime_tz, parsedate_tz
-from functools import cached_property
 from typing import NamedTuple
 
+from spamfilter.lazy import lazy
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.text import decode_words, folded, plain
 
@@ -15,6 +16,8 @@ Raw = bytes | mmap.mmap
 # The address parser recurses once for each nested comment.
 MAX_ADDRESS_FIELD_CHARS = 2_000
 MAX_ADDRESS_NESTING = 100
+
+_BARE_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")
 
 
 class Link(NamedTuple):
@@ -52,8 +55,8 @@ class Mail:
     content_types: list[str] = field(default_factory=list)
     exceeded: set[Limit] = field(default_factory=set)
 
-    @cached_property
-    def _values(self) -> dict[str, list[str]]:
+    @lazy
+    def field_values(self) -> dict[str, list[str]]:
         values: dict[str, list[str]] = {}
         for name, value in self.fields:
             values.setdefault(name, []).append(value)
@@ -61,21 +64,20 @@ class Mail:
 
     def header(self, name: str) -> list[str]:
         """The decoded value of each field with this lower-case name."""
-        if name == "subject" and name in self._values:
+        if name == "subject" and name in self.field_values:
             return [self.subject]
-        return [decode_words(value) for value in self._values.get(name, ())]
+        return [*map(decode_words, self.field_values.get(name, ()))]
 
     def mailboxes(self, name: str) -> list[Mailbox]:
         """The addresses in a field, split before decoding so that a name cannot pose as one."""
-        values = [value[-MAX_ADDRESS_FIELD_CHARS:] for value in self._values.get(name, ())]
         return [
             Mailbox(decode_words(display_name), address.lower())
-            for value in values
-            for display_name, address in _split_addresses(value)
+            for value in self.field_values.get(name, ())
+            for display_name, address in _split_addresses(value[-MAX_ADDRESS_FIELD_CHARS:])
             if "@" in address
         ]
 
-    @cached_property
+    @lazy
     def authors(self) -> list[Mailbox]:
         return self.mailboxes("from")
 
@@ -88,15 +90,15 @@ class Mail:
     def arrived_at(self) -> int | None:
         return _seconds([value.rpartition(";")[2] for value in self.received[:1]])
 
-    @cached_property
+    @lazy
     def plain_subject(self) -> str:
         return plain(self.subject)
 
-    @cached_property
+    @lazy
     def plain_text(self) -> str:
         return plain(self.text)
 
-    @cached_property
+    @lazy
     def folded_text(self) -> str:
         """The subject, and then what is shown."""
         return folded(f"{self.plain_subject} {self.plain_text}")
@@ -115,6 +117,8 @@ def _split_addresses(value: str) -> list[tuple[str, str]]:
     name, bracket, rest = value.rpartition("<")
     if bracket and rest.endswith(">") and "<" not in name and "(" not in rest:
         return [(name.strip().strip('"'), rest[:-1].strip())]
+    if _BARE_ADDRESS.fullmatch(value):  # the usual case, for which the library is slow
+        return [("", value)]
     if value.count("(") + value.count(":") > MAX_ADDRESS_NESTING:
         return [("", rest.partition(">")[0].partition("(")[0].strip())]
     return getaddresses([value])

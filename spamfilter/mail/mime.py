@@ -96,7 +96,9 @@ class Structure:
             self.exceeded.add(Limit.HEADERS)
             # Padding goes above or below the real fields, so read from both ends.
             del lines[limits.MAX_HEADER_FIELDS // 2 : -limits.MAX_HEADER_FIELDS // 2]
-        split = (decode_text(line[: limits.MAX_FIELD_BYTES]).partition(":") for line in lines)
+            lines = [line[: limits.MAX_FIELD_BYTES] for line in lines]
+        decode = bytes.decode if block.isascii() else decode_text
+        split = [line.partition(":") for line in map(decode, lines)]
         fields = [(name.rstrip().lower(), value.strip()) for name, _, value in split]
         return fields, min(stop + 2, end) if self._raw[stop : stop + 2] == b"\r\n" else stop
 
@@ -198,6 +200,8 @@ def _choose_alternative(alternatives: list[list[Part]]) -> list[list[Part]]:
 
 def _parameters(value: str) -> dict[str, str]:
     """A field's parameters, with RFC 2231's pieces joined. Linear, unlike the library's."""
+    if "=" not in value:
+        return {}
     parameters: dict[str, str] = {}
     pieces: dict[str, list[tuple[int, bool, str]]] = {}
     for name, number, star, quoted, bare in _PARAMETER.findall(value):

@@ -8,7 +8,7 @@ from typing import Literal
 
 import webencodings
 
-_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]+")
+_NOT_BASE64 = re.sub(rb"[A-Za-z0-9+/=]", b"", bytes(range(256)))
 _ENCODED_WORD = r"=\?([^?\s]*)\?([bBqQ])\?([^?]*)\?="
 _ENCODED_WORDS = re.compile(_ENCODED_WORD)
 _ENCODED_RUN = re.compile(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*")
@@ -35,6 +35,7 @@ _MIXED_WORD = re.compile(
     rf"(?<![^\W\d_])(?=[{_FOREIGN}]*+[{_LATIN}])(?=[{_LATIN}]*+[{_FOREIGN}])"
     rf"[{_LATIN}{_FOREIGN}]++(?![^\W\d_])"
 )
+_ASCII = bytes(range(128))
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 # Normalising is quadratic in a run of combining marks, so it is done in pieces.
 _NORMALISE_CHARS = 2_000
@@ -54,7 +55,7 @@ def decode_text(data: bytes, charset: str = "") -> str:
 
 def decode_base64(data: bytes) -> bytes:
     """Whatever can be read, despite stray characters and missing or repeated padding."""
-    runs = _NOT_BASE64.sub(b"", data.replace(b"\r\n", b"")).split(b"=")
+    runs = data.translate(None, _NOT_BASE64).split(b"=")
     whole_runs = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
     return b"".join(binascii.a2b_base64(run + b"==") for run in whole_runs)
 
@@ -83,17 +84,33 @@ def _word_bytes(kind: str, payload: bytes) -> bytes:
 def plain(text: str) -> str:
     """Text without its disguises: NFKC, nothing invisible, no look-alikes, single spaces."""
     if not text.isascii():
-        text = _in_pieces("NFKC", _INVISIBLE.sub("", text))
-        if _LOOK_ALIKE.search(text):
+        text = text.replace("\xa0", " ")  # often all that there is to normalise
+        if _INVISIBLE.search(_beyond_ascii(text)):
+            text = _INVISIBLE.sub("", text)
+        text = _in_pieces("NFKC", text)
+        if _LOOK_ALIKE.search(_beyond_ascii(text)):
             text = _MIXED_WORD.sub(lambda word: word[0].translate(_TO_LATIN), text)
-    return " ".join(text.split())
+    return single_spaced(text)
+
+
+def single_spaced(text: str) -> str:
+    line = text.replace("\n", " ")
+    if "  " not in line and line.isprintable():
+        return line.strip()
+    return " ".join(line.split())
 
 
 def folded(plain_text: str) -> str:
     """In lower case and without accents, so that one ASCII pattern fits every spelling."""
     if plain_text.isascii():
         return plain_text.lower()
-    return _ACCENTS.sub("", _in_pieces("NFD", plain_text.casefold().replace("’", "'")))
+    text = _in_pieces("NFD", plain_text.casefold().replace("’", "'"))
+    return _ACCENTS.sub("", text) if _ACCENTS.search(_beyond_ascii(text)) else text
+
+
+def _beyond_ascii(text: str) -> str:
+    """Picking out these few characters is ten times quicker than searching all."""
+    return text.encode("utf-8", "replace").translate(None, _ASCII).decode()
 
 
 def _in_pieces(form: Literal["NFD", "NFKC"], text: str) -> str:
@@ -103,6 +120,6 @@ def _in_pieces(form: Literal["NFD", "NFKC"], text: str) -> str:
 
 def with_crlf(data: bytes) -> bytes:
     """The same bytes, with each bare CR or LF made CRLF."""
-    if data.count(b"\r\n") * 2 == data.count(b"\r") + data.count(b"\n"):
+    if data.count(b"\r\n") * 2 == len(data) - len(data.translate(None, b"\r\n")):
         return data
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\n", b"\r\n")

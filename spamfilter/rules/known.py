@@ -82,14 +82,19 @@ class Known:
             label = brand.domains[0].partition(".")[0]
             if len(label) >= MIN_LOOK_ALIKE_CHARS:
                 self._imitated[_skeleton(label)] = brand
+        self._openings = {name[: size + 1] for name in self._named for size in range(len(name))}
         site_of("")  # reads the suffix list now, rather than in each worker
 
     def owners(self, host: str) -> set[Brand]:
-        return {brand for domain in _spellings(host) for brand in self._owners.get(domain, ())}
+        if self._owners.keys().isdisjoint(spellings := _spellings(host)):
+            return set()
+        return {brand for domain in spellings for brand in self._owners.get(domain, ())}
 
     def brand_in(self, words: list[str]) -> tuple[Brand | None, list[str]]:
         """The first brand that is named, and the other words."""
-        for start in range(len(words)):
+        for start, word in enumerate(words):
+            if word not in self._openings:
+                continue
             for end in range(min(start + 4, len(words)), start, -1):
                 if brand := self._named.get("".join(words[start:end])):
                     return brand, words[:start] + words[end:]

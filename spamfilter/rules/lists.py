@@ -81,7 +81,7 @@ class Lists:
 
     def match(self, senders: Senders, recipient: str = "") -> Entry | None:
         """The one entry that decides for this recipient."""
-        for user in (*_forms(recipient), SITE):
+        for user in (*_forms(recipient), SITE) if self._users else ():
             if user in self._users and (entry := self._match_for(user, senders)):
                 return entry
         return None

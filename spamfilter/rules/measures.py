@@ -4,10 +4,10 @@ import base64
 import operator
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from spamfilter.addresses import Network, ip_address
+from spamfilter.lazy import lazy
 from spamfilter.mail.message import Link, Mail, Mailbox
 from spamfilter.mail.text import plain
 from spamfilter.rules.known import Brand, Known, is_named_after, site_of, words_of
@@ -55,161 +55,161 @@ class Measures:
         self._brands = set() if self._is_free_mail else known.owners(self._host)
         self._links = [link for link in mail.links if not link.embedded][:MAX_MEASURED_LINKS]
 
-    @cached_property
+    @lazy
     def text_length(self) -> int:
         return len(self._mail.plain_text)
 
-    @cached_property
+    @lazy
     def hidden_length(self) -> int:
         return len(plain(self._mail.hidden_text[: 10 * MAX_MEASURED_CHARS]))
 
-    @cached_property
+    @lazy
     def capitals_percent(self) -> int:
         data = self._mail.plain_text[:MAX_MEASURED_CHARS].encode("ascii", "ignore")
         capitals = len(data) - len(data.translate(None, _CAPITALS))
         letters = len(data) - len(data.upper().translate(None, _CAPITALS))
         return 100 * capitals // max(letters, 1)
 
-    @cached_property
+    @lazy
     def attachments(self) -> int:
         return sum(not it.content_type.startswith("image/") for it in self._mail.attachments)
 
-    @cached_property
+    @lazy
     def images(self) -> int:
         attached = len(self._mail.attachments) - self.attachments
         return attached + sum(link.embedded for link in self._mail.links)
 
-    @cached_property
+    @lazy
     def links(self) -> int:
         return len({link.target for link in self._links})
 
-    @cached_property
+    @lazy
     def links_home(self) -> int:
         return sum(self._is_home(host) for host in self._link_hosts)
 
-    @cached_property
+    @lazy
     def links_elsewhere(self) -> int:
         return sum(map(self._is_elsewhere, self._link_hosts))
 
-    @cached_property
+    @lazy
     def links_to_services(self) -> int:
         return sum(host in self._known.mail_services for host in self._link_hosts)
 
-    @cached_property
+    @lazy
     def misleading_links(self) -> int:
         return len(self._misleading_texts)
 
-    @cached_property
+    @lazy
     def links_posing_as_brand(self) -> int:
         return sum(bool(self._known.owners(host)) for host in self._misleading_texts)
 
-    @cached_property
+    @lazy
     def look_alike_domains(self) -> int:
         hosts = filter(self._is_elsewhere, self._link_hosts)
         return sum(map(self._known.is_look_alike, {self._host, *hosts}))
 
-    @cached_property
+    @lazy
     def reader_in_link(self) -> int:
         address = self._reader.address
         forms = (address, base64.b64encode(address.encode()).decode().rstrip("="))
         endings = [link.url.partition("#")[2] for link in self._links if address]
         return sum(any(form in ending for form in forms) for ending in endings)
 
-    @cached_property
+    @lazy
     def reader_in_subject(self) -> bool:
         return bool(self._reader.address) and self._reader.address in self._mail.subject.lower()
 
-    @cached_property
+    @lazy
     def name_is_readers_domain(self) -> bool:
         site = site_of(_host(self._reader.address))
         return "." in site and site != self._site and site in self._author.name.lower()
 
-    @cached_property
+    @lazy
     def name_is_other_address(self) -> bool:
         found = _DOMAIN_AFTER_AT.search(self._author.name[:MAX_HOST_CHARS].lower())
         return found is not None and site_of(found[1]) != self._site
 
-    @cached_property
+    @lazy
     def name_is_brand(self) -> bool:
         brand, others = self._known.brand_in(self._name_words)
         is_whole_name = all(word in _SERVICE_WORDS or word.isdigit() for word in others)
         return is_whole_name and self._is_borrowed(brand)
 
-    @cached_property
+    @lazy
     def brand_named(self) -> bool:
         texts = (self._author.name, self._author.address.partition("@")[0], self._mail.subject)
         return any(self._is_borrowed(self._known.brand_in(words_of(it))[0]) for it in texts)
 
-    @cached_property
+    @lazy
     def from_brand(self) -> bool:
         return bool(self._brands)
 
-    @cached_property
+    @lazy
     def from_free_mail(self) -> bool:
         return self._is_free_mail
 
-    @cached_property
+    @lazy
     def from_reader(self) -> bool:
         return bool(self._site) and self._author.address == self._reader.address
 
-    @cached_property
+    @lazy
     def reply_elsewhere(self) -> bool:
         return any(not self._is_home(_host(address)) for address in self._other_reply_addresses)
 
-    @cached_property
+    @lazy
     def reply_to_free_mail(self) -> bool:
         return any(_host(it) in self._known.free_mail for it in self._other_reply_addresses)
 
-    @cached_property
+    @lazy
     def free_mail_in_text(self) -> int:
         text = self._mail.folded_text[:MAX_MEASURED_CHARS]
         for address in filter(None, (self._author.address, self._reader.address)):
             text = text.replace(address, " ")
         return sum(host in self._known.free_mail for host in _DOMAIN_AFTER_AT.findall(text))
 
-    @cached_property
+    @lazy
     def signatures(self) -> int:
         return len(self._mail.header("dkim-signature"))
 
-    @cached_property
+    @lazy
     def signed_by_author(self) -> bool:
         return any(map(self._is_home, self._signers))
 
-    @cached_property
+    @lazy
     def hours_ahead(self) -> int:
         sent, arrived = self._mail.sent_at, self._mail.arrived_at
         return 0 if sent is None or arrived is None else int((sent - arrived) / 3600)
 
-    @cached_property
+    @lazy
     def _reader(self) -> Mailbox:
         return next(iter(self._mail.mailboxes("to")), Mailbox("", ""))
 
-    @cached_property
+    @lazy
     def _name_words(self) -> list[str]:
         return words_of(self._author.name)
 
-    @cached_property
+    @lazy
     def _signers(self) -> list[str]:
         found = map(_SIGNER.search, self._mail.header("dkim-signature"))
         return [signer[1].lower() for signer in found if signer]
 
-    @cached_property
+    @lazy
     def _involved_sites(self) -> set[str]:
         """The reader's own, and those of whoever sent the message for its author."""
         leaving = _URL_HOST.findall(" ".join(self._mail.header("list-unsubscribe")[:1]).lower())
         hosts = (_host(self._reader.address), *self._signers, *(leaving if self._signers else ()))
         return set(map(site_of, hosts))
 
-    @cached_property
+    @lazy
     def _link_hosts(self) -> set[str]:
         return {link.host[-MAX_HOST_CHARS:] for link in self._links}
 
-    @cached_property
+    @lazy
     def _other_reply_addresses(self) -> list[str]:
         addresses = (mailbox.address for mailbox in self._mail.mailboxes("reply-to"))
         return [address for address in addresses if address != self._author.address]
 
-    @cached_property
+    @lazy
     def _misleading_texts(self) -> set[str]:
         return {host for link in self._links if (host := self._falsely_shown_host(link))}
 

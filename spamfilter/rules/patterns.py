@@ -86,11 +86,13 @@ class PatternSet:
     def matching(self, texts: Iterable[str]) -> set[str]:
         found: set[str] = set()
         for text in set(texts):
-            data = text.encode(errors="replace")
+            data = text.encode("utf-8", "replace")
             for compiled, patterns in self._sets:
                 if numbers := compiled.Match(data):
-                    found.update(patterns[number] for number in numbers)
-            found.update(pattern for single, pattern in self._singles if single.search(data))
+                    found.update(map(patterns.__getitem__, numbers))
+            for single, pattern in self._singles:
+                if single.search(data):
+                    found.add(pattern)
         return found
 
     def _compile(self, patterns: Sequence[str]) -> None:

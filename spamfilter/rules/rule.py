@@ -10,7 +10,7 @@ from spamfilter.rules.examples import Examples
 from spamfilter.rules.known import Brand, Domains
 from spamfilter.rules.measures import Test
 from spamfilter.rules.patterns import FoldedPattern, Pattern
-from spamfilter.rules.targets import HEADER, TARGETS
+from spamfilter.rules.targets import HEADER, TARGETS, Condition
 from spamfilter.yamlfile import Place, WrongField
 
 # Given to whatever is refused outright, so that it sorts as spam where it can only be tagged.
@@ -35,11 +35,6 @@ class Hit(NamedTuple):
     def is_decree(self) -> bool:
         """Meant to decide alone, as a list entry or a test string is."""
         return self.refuses or abs(self.points) >= REFUSAL_POINTS
-
-
-class Condition(NamedTuple):
-    target: str
-    pattern: str
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Matches a message against all rules at once, and weighs the hits."""
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -10,8 +11,9 @@ from spamfilter.mail.message import Mail
 from spamfilter.rules import targets
 from spamfilter.rules.known import Known
 from spamfilter.rules.measures import Measures
-from spamfilter.rules.patterns import PatternSet, Tally
-from spamfilter.rules.rule import Condition, Hit, Rule, Sign
+from spamfilter.rules.patterns import Tally
+from spamfilter.rules.rule import Hit, Rule, Sign
+from spamfilter.rules.targets import Condition, Finder
 
 # Below the 15 at which sites refuse mail, so that no shipped rules can do that by themselves.
 MAX_SHIPPED_POINTS = 12.0
@@ -31,6 +33,11 @@ class _Check:
         self.name = sign.name.upper()
         self.all, self.any, self.none = (
             frozenset(name.upper() for name in names) for names in (sign.all, sign.any, sign.none)
+        )
+        self.conditions = sign.conditions
+        # It can hold only if one of these does.
+        self.cues: Collection[Condition | str] = (
+            sorted(self.conditions)[:1] or [name.upper() for name in sign.all[:1]] or self.any
         )
         counted = sign.conditions if sign.times > 1 else ()
         self._tallies = [(target, Tally(pattern, sign.times)) for target, pattern in counted]
@@ -65,24 +72,30 @@ class RuleSet:
         self._known = known or Known()
         self._tempered = {it.name.upper() for it in shipped} - {TEST_RULE}
         self._checks = _in_order([_Check(sign) for sign in self.everything])
-        patterns = defaultdict(list)
-        for sign in self.everything:
-            for target, pattern in sorted(sign.conditions):
-                patterns[target].append(pattern)
-        self._patterns = {target: PatternSet(found) for target, found in patterns.items()}
+        # Most checks are never tried, since nothing that they need is there.
+        self._awaiting: defaultdict[Condition | str, list[int]] = defaultdict(list)
+        for number, check in enumerate(self._checks):
+            for cue in check.cues:
+                self._awaiting[cue].append(number)
+        self._always = [number for number, check in enumerate(self._checks) if not check.cues]
+        self._finder = Finder(it for sign in self.everything for it in sorted(sign.conditions))
 
     def match(self, mail: Mail) -> set[str]:
         """The names of the rules and signs that hit."""
-        met = {
-            Condition(target, pattern)
-            for target, patterns in self._patterns.items()
-            for pattern in patterns.matching(targets.texts(mail, target))
-        }
+        met = self._finder.met(mail)
         matched = {LIMIT_HITS[limit].name for limit in mail.exceeded}
         measures = Measures(mail, self._known)
-        for check in self._checks:
-            if check.sign.conditions <= met and check.holds(matched, mail, measures):
+        cues: list[Condition | str] = [*met, *matched]
+        due = {number for cue in cues for number in self._awaiting.get(cue, ())}
+        queue = sorted(due.union(self._always))
+        for number in queue:  # it grows, but only further on
+            check = self._checks[number]
+            if check.conditions <= met and check.holds(matched, mail, measures):
                 matched.add(check.name)
+                for later in self._awaiting.get(check.name, ()):
+                    if later not in due:
+                        due.add(later)
+                        insort(queue, later)
         return matched
 
     def hits(self, matched: Collection[str], lessons_fired: Mapping[str, int]) -> list[Hit]:

@@ -1,11 +1,19 @@
-"""The texts in a message that each kind of pattern is tried on."""
+"""Tries each kind of pattern on its own texts in a message."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from spamfilter.mail.message import Mail
 from spamfilter.mail.text import folded, plain
+from spamfilter.rules.patterns import PatternSet
 
 HEADER = "header:"  # followed by the field's name in lower case
+
+
+class Condition(NamedTuple):
+    target: str
+    pattern: str
 
 
 def _with_plain_forms(texts: Iterable[str]) -> list[str]:
@@ -18,6 +26,8 @@ def _body(mail: Mail) -> list[str]:
 
 
 def _attachments(mail: Mail) -> list[str]:
+    if not mail.attachments:
+        return []
     inside = (f"{file.name}/{name}" for file in mail.attachments for name in file.contents)
     return _with_plain_forms([*(file.name for file in mail.attachments), *inside])
 
@@ -27,9 +37,9 @@ TARGETS: dict[str, Callable[[Mail], Iterable[str]]] = {
     "body": _body,
     "text": lambda mail: (mail.folded_text,),
     "html": lambda mail: mail.html,
-    "url": lambda mail: (url for link in mail.links for url in (link.url, link.target)),
-    "link": lambda mail: (link.target for link in mail.links if not link.embedded),
-    "author": lambda mail: (folded(plain(f"{name} <{address}>")) for name, address in mail.authors),
+    "url": lambda mail: [url for link in mail.links for url in (link.url, link.target)],
+    "link": lambda mail: [link.target for link in mail.links if not link.embedded],
+    "author": lambda mail: [folded(plain(f"{name} <{address}>")) for name, address in mail.authors],
     "attachment": _attachments,
 }
 
@@ -43,3 +53,21 @@ def texts(mail: Mail, target: str) -> Iterable[str]:
     if target.startswith(HEADER):
         return _with_plain_forms(mail.header(target.removeprefix(HEADER)))
     return TARGETS[target](mail)
+
+
+class Finder:
+    def __init__(self, conditions: Iterable[Condition]) -> None:
+        by_target = defaultdict(list)
+        for target, pattern in conditions:
+            by_target[target].append(pattern)
+        self._sets = {target: PatternSet(patterns) for target, patterns in by_target.items()}
+        self._in_any_mail = [target for target in by_target if target in TARGETS]
+        self._by_field = {it.removeprefix(HEADER): it for it in by_target if it not in TARGETS}
+
+    def met(self, mail: Mail) -> set[Condition]:
+        present = [self._by_field[name] for name in self._by_field.keys() & mail.field_values]
+        return {
+            Condition(target, pattern)
+            for target in self._in_any_mail + present
+            for pattern in self._sets[target].matching(texts(mail, target))
+        }

@@ -1,7 +1,7 @@
 """A verdict as header fields."""
 
+import re
 import secrets
-import textwrap
 from collections.abc import Sequence
 
 from spamfilter import __version__
@@ -14,7 +14,7 @@ from spamfilter.verdict import Verdict
 
 MAX_STARS = 50
 
-_FOLD_COLUMN = 76
+_LINE = re.compile(r"(\S.{0,75}|\S+)(?: |$)")  # the words that fit in 76 columns, or one
 
 
 def new_id() -> str:
@@ -53,8 +53,6 @@ def _status(verdict: Verdict) -> str:
 
 def _folded(name: str, value: str) -> str:
     """Folds at spaces, and then takes out those between the names of tests."""
-    lines = textwrap.wrap(
-        f"{name}: {value}", _FOLD_COLUMN, break_long_words=False, break_on_hyphens=False
-    )
+    lines = _LINE.findall(f"{name}: {value}")
     answer, _, rest = "\r\n\t".join(lines).removeprefix(f"{name}: ").partition(", ")
     return f"{answer}, {rest.replace(', ', ',')}"

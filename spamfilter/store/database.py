@@ -16,6 +16,8 @@ from spamfilter.store import tables
 
 LOCK_WAIT_SECONDS = 60
 
+_REVISION = select(tables.store.c.revision)
+
 
 class Subject(StrEnum):
     """What a change is about."""
@@ -93,6 +95,11 @@ class Store:
         return tables.FORMAT
 
 
+def latest_revision(connection: Connection) -> int:
+    revision: int = connection.execute(_REVISION).scalar_one()
+    return revision
+
+
 def latest_change(connection: Connection, subject: Subject) -> int:
     changes = tables.changes.c
     query = select(func.max(changes.revision)).where(changes.subject == subject)
@@ -102,7 +109,7 @@ def latest_change(connection: Connection, subject: Subject) -> int:
 def record_change(connection: Connection, subject: Subject) -> int:
     """Returns the new revision."""
     connection.execute(tables.store.update().values(revision=tables.store.c.revision + 1))
-    revision: int = connection.execute(select(tables.store.c.revision)).scalar_one()
+    revision = latest_revision(connection)
     row = {"subject": subject, "revision": revision, "time": time.time()}
     connection.execute(tables.changes.insert(), row)
     return revision

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from spamfilter.addresses import NextHop
 from spamfilter.errors import cause_of
 from spamfilter.servers.smtp.reply import NEXT_HOP_DOWN, Refusal, Reply
+from spamfilter.servers.smtp.wire import Overflow, Wire
 
 MAX_REPLY_LINES = 100
 
@@ -27,17 +28,16 @@ class Client:
         self.hop = hop
         self.extensions: dict[str, str] = {}
         self._timeout = timeout
-        self._reader: asyncio.StreamReader
-        self._writer: asyncio.StreamWriter | None = None
+        self._wire = Wire(timeout)
 
     async def connect(self, hostname: str) -> None:
-        address = self.hop.address
+        address, loop = self.hop.address, asyncio.get_running_loop()
         try:
             async with asyncio.timeout(self._timeout):
-                self._reader, self._writer = await (
-                    asyncio.open_unix_connection(str(address.path))
+                await (
+                    loop.create_unix_connection(lambda: self._wire, str(address.path))
                     if address.path
-                    else asyncio.open_connection(address.host, address.port)
+                    else loop.create_connection(lambda: self._wire, address.host, address.port)
                 )
         except OSError as error:
             raise LineDown(self.hop, cause_of(error)) from error
@@ -50,41 +50,37 @@ class Client:
             raise LineDown(self.hop, f"{reply.code} {reply.text}")
 
     async def command(self, line: str) -> Reply:
-        (reply,) = await self.commands([line])
+        (reply,) = await self.exchange([f"{line}\r\n".encode(errors="surrogateescape")], 1)
         return reply
 
     async def commands(self, lines: list[str]) -> list[Reply]:
         if len(lines) > 1 and "PIPELINING" not in self.extensions:
             return [await self.command(line) for line in lines]
-        data = "".join(f"{line}\r\n" for line in lines).encode(errors="surrogateescape")
+        data = "\r\n".join([*lines, ""]).encode(errors="surrogateescape")
         return await self.exchange([data], replies=len(lines))
 
     async def exchange(self, blocks: Iterable[bytes], replies: int) -> list[Reply]:
         """After any failure the connection is closed, so that a message is never half sent."""
-        if self._writer is None or self._writer.is_closing():
-            raise LineDropped(self.hop, "closed the connection")
         try:
-            async with asyncio.timeout(self._timeout) as deadline:
-                for number, block in enumerate(blocks):
-                    if number:  # time is allowed for each block
-                        await self._writer.drain()
-                        deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
-                    self._writer.write(block)
-                return [await self._read_reply() for _ in range(replies)]
+            for number, block in enumerate(blocks):
+                if number:
+                    await self._wire.drain()
+                self._wire.write(block)
+            return [await self._read_reply() for _ in range(replies)]
         except BaseException as error:
-            self._writer.transport.abort()
-            if isinstance(error, ConnectionError | asyncio.IncompleteReadError):
+            self._wire.transport.abort()
+            if isinstance(error, ConnectionError):
                 raise LineDropped(self.hop, "closed the connection") from error
-            if isinstance(error, asyncio.LimitOverrunError):
+            if isinstance(error, Overflow):
                 raise LineDown(self.hop, "sent an endless line") from error
             if isinstance(error, OSError):
                 raise LineDown(self.hop, cause_of(error)) from error
             raise
 
     def close(self) -> None:
-        if self._writer and not self._writer.is_closing():
-            self._writer.write(b"QUIT\r\n")
-            self._writer.close()
+        if not (transport := self._wire.transport).is_closing():
+            transport.write(b"QUIT\r\n")
+            transport.close()
 
     async def _greet(self, hostname: str) -> Reply:
         is_lmtp = self.hop.protocol == "lmtp"
@@ -98,7 +94,7 @@ class Client:
     async def _read_reply(self) -> Reply:
         lines = []
         for _ in range(MAX_REPLY_LINES):
-            line = (await self._reader.readuntil()).decode(errors="surrogateescape")
+            line = (await self._wire.read_line()).decode(errors="surrogateescape")
             if not (found := _REPLY_LINE.fullmatch(line)):
                 break
             lines.append(found[3] or "")

@@ -29,7 +29,8 @@ class Party(NamedTuple):
 
     @property
     def address(self) -> str:
-        return _ROUTE.sub("", _NAMED.sub(r"\1", self.path.strip()))
+        path = self.path.strip()
+        return _ROUTE.sub("", named[1] if (named := _NAMED.match(path)) else path)
 
     def parameter(self, name: str) -> str | None:
         for parameter in self.parameters:
@@ -61,7 +62,9 @@ class Forwarded(dict[str, str]):
         return self._decoded("IDENT")
 
     def _decoded(self, name: str) -> str:
-        value = _XTEXT_ESCAPE.sub(lambda code: chr(int(code[1], 16)), self.get(name, ""))
+        if name not in self:
+            return ""
+        value = _XTEXT_ESCAPE.sub(lambda code: chr(int(code[1], 16)), self[name])
         return "" if value.upper() == "[UNAVAILABLE]" else value
 
 

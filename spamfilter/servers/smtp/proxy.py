@@ -2,9 +2,11 @@
 
 import logging
 import re
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from email.utils import formatdate
+from functools import lru_cache
 
 from spamfilter.config import Config, ProxySettings
 from spamfilter.mail.edit import Edit
@@ -123,13 +125,18 @@ class Proxy:
     def _received(self, envelope: Envelope, scan_id: str) -> str:
         return (
             f"from [{envelope.peer or '127.0.0.1'}] by {self.hostname} (spamfilter)\r\n"
-            f"\twith ESMTP id {scan_id}; {formatdate(localtime=True)}"
+            f"\twith ESMTP id {scan_id}; {_date(int(time.time()))}"
         )
 
     def _help(self, envelope: Envelope, scan_id: str) -> str:
         domain = _PLAIN_DOMAIN.search(envelope.recipients[0].address)
         contact = self.config.contact or f"postmaster@{domain[1] if domain else self.hostname}"
         return f"For help, give the ID {scan_id} to {contact}"
+
+
+@lru_cache(maxsize=1)
+def _date(second: int) -> str:
+    return formatdate(second, localtime=True)
 
 
 def open_hop(settings: ProxySettings, hostname: str) -> Hop:

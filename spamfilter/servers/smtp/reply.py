@@ -20,6 +20,8 @@ class Reply(NamedTuple):
 
     def encode(self) -> bytes:
         """Without the last line end."""
+        if "\n" not in self.text:
+            return f"{self.code} {self.text}".encode("utf-8", "surrogateescape")
         *lines, last = self.text.split("\n")
         text = "".join(f"{self.code}-{line}\r\n" for line in lines) + f"{self.code} {last}"
         return text.encode(errors="surrogateescape")
@@ -39,6 +41,7 @@ class NextHopRefusal(Refusal):
 
 
 OK = Reply(250, "2.0.0 Ok")
+BYE = Reply(221, "2.0.0 Bye")
 SEND_DATA = Reply(354, "End data with <CR><LF>.<CR><LF>")
 
 SHUTTING_DOWN = Reply(421, "4.3.2 Restarting, try again")

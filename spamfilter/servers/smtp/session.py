@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 from aiosmtpd.smtp import SMTP
@@ -56,11 +57,11 @@ class Session(SMTP):
             enable_SMTPUTF8=True,
             hostname=proxy.hostname,
             ident="ESMTP spamfilter",
-            timeout=MAX_IDLE_SECONDS,
             loop=asyncio.get_running_loop(),
         )
         self.command_size_limits = defaultdict(lambda: MAX_COMMAND_BYTES)
         self.last_active = time.monotonic()
+        self._idle_until = 0.0
         self._proxy = proxy
         self._traffic = traffic
         self._peer: IPAddress | None = None
@@ -97,16 +98,12 @@ class Session(SMTP):
         assert self.session is not None
         self._set_post_data_state()
         self.session.host_name, self.session.extended_smtp = hostname, True
-        relayed = await self._proxy.hop.extensions()
-        lines = [
-            self.hostname,
-            "PIPELINING",
-            f"SIZE {self._admission.size_limit or ''}".strip(),
-            *(name for name in RELAYED_EXTENSIONS if name in relayed),
-            "ENHANCEDSTATUSCODES",
-            f"XFORWARD {' '.join(XFORWARD_NAMES)}",
-        ]
-        await self._answer(Reply(250, "\n".join(lines)))
+        relayed = tuple(await self._proxy.hop.extensions())
+        self.last_active = time.monotonic()
+        await self.push(_greeting(self.hostname, self._admission.size_limit, relayed))
+
+    async def smtp_QUIT(self, arg: str) -> None:
+        self.hang_up(replies.BYE)
 
     async def smtp_XFORWARD(self, argument: str | None) -> None:
         if self._envelope:
@@ -211,14 +208,44 @@ class Session(SMTP):
         self.last_active = time.monotonic()
         await self.push(reply.encode())
 
+    async def push(self, status: str | bytes) -> None:
+        """As aiosmtpd's, without its log, and waiting only for a client that does not read."""
+        if not self.transport or self.transport.is_closing():
+            raise ConnectionResetError
+        self._writer.write((status.encode() if isinstance(status, str) else status) + b"\r\n")
+        if self._paused:  # type: ignore[attr-defined]
+            await self._writer.drain()
+
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        # A new timer for each command would cost more than most commands do.
+        self._idle_until = self.loop.time() + MAX_IDLE_SECONDS
+        if self._timeout_handle is None:
+            self._timeout_handle = self.loop.call_at(self._idle_until, self._timeout_cb)
+
     def _timeout_cb(self) -> None:
-        self.hang_up(replies.TIMED_OUT)
+        if self.loop.time() < self._idle_until:
+            self._timeout_handle = self.loop.call_at(self._idle_until, self._timeout_cb)
+        else:
+            self.hang_up(replies.TIMED_OUT)
 
     def _set_post_data_state(self) -> None:
         if self._delivery:
             self._delivery.abandon()
         self._forwarded, self._envelope, self._delivery = Forwarded(), None, None
         self._was_deferred = False
+
+
+@lru_cache(maxsize=8)
+def _greeting(hostname: str, size_limit: int | None, relayed: tuple[str, ...]) -> bytes:
+    lines = [
+        hostname,
+        "PIPELINING",
+        f"SIZE {size_limit or ''}".strip(),
+        *(name for name in RELAYED_EXTENSIONS if name in relayed),
+        "ENHANCEDSTATUSCODES",
+        f"XFORWARD {' '.join(XFORWARD_NAMES)}",
+    ]
+    return Reply(250, "\n".join(lines)).encode()
 
 
 class _NoHooks:
