@@ -17,7 +17,8 @@ PORT, SINK_PORT = 10025, 10026
 
 
 def start_sink(stack: ExitStack) -> int:
-    return start(stack, SINK_PORT, "smtp-sink", "-u", "nobody", f"127.0.0.1:{SINK_PORT}", 1_000)
+    options = "-u nobody -m 3000".split()
+    return start(stack, SINK_PORT, "smtp-sink", *options, f"127.0.0.1:{SINK_PORT}", 3_000)
 
 
 def send(raw: bytes, port: int = PORT) -> None:

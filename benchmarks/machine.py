@@ -14,19 +14,26 @@ from itertools import chain
 from pathlib import Path
 
 
+def _proc(pid: int, pattern: str) -> list[str]:
+    """Nothing, of a process that has ended meanwhile."""
+    try:
+        return [file.read_text() for file in Path(f"/proc/{pid}").glob(pattern)]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+
+
 def family(pid: int) -> Iterator[int]:
     """Every live descendant of a process."""
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in map(int, listing.read_text().split()):
+    for listing in _proc(pid, "task/*/children"):
+        for child in map(int, listing.split()):
             yield child
             yield from family(child)
 
 
 def cpu_seconds(pids: list[int]) -> float:
     """CPU time of these processes and of the children that they have reaped."""
-    threads = (file for pid in pids for file in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    own = sum(int(file.read_text().split()[0]) for file in threads) / 1e9
-    stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids)
+    own = sum(int(it.split()[0]) for pid in pids for it in _proc(pid, "task/*/schedstat")) / 1e9
+    stats = (it.rpartition(")")[2].split() for pid in pids for it in _proc(pid, "stat"))
     return own + sum(int(ticks) for it in stats for ticks in it[13:15]) / os.sysconf("SC_CLK_TCK")
 
 
@@ -59,7 +66,7 @@ def print_table(heads: Sequence[object], rows: Iterable[Sequence[object]]) -> No
 
 def memory_mib(pids: list[int]) -> float:
     """Proportional set size: a page that several processes share counts once."""
-    texts = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+    texts = (text for pid in pids for text in _proc(pid, "smaps_rollup") if text)
     return sum(int(t.split("\nPss:")[1].split()[0]) for t in texts) / 1024
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamfilter.cli.common import EXIT_ERROR, Reading, progress, say, settings, still_needs
+from spamfilter.cli.common import EXIT_ERROR, Reading, say, settings, still_needs
 from spamfilter.errors import UserError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def check(
     reading = Reading(paths)
     spam_filter = load_filter(config)
     labels: set[str] = set()
-    for name, message in progress(reading, "Checking", reading.expected_messages):
+    for name, message in reading.with_progress("Checking"):
         facts = spam_filter.facts_of(message, sender, peer)
         evidence = spam_filter.scan_saved(message, facts, with_clues=True)
         verdict = spam_filter.verdict(evidence, user, config.proxy.mode is Mode.BEFORE_QUEUE)

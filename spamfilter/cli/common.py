@@ -86,9 +86,10 @@ class Reading:
         self.sources = [Source(path) for path in paths or [STANDARD_INPUT]]
         self.skipped = 0
 
-    @property
-    def expected_messages(self) -> int:
-        return sum(source.expected_messages for source in self.sources)
+    def with_progress(self, doing: str) -> Iterator[tuple[str, SavedMessage]]:
+        if not sys.stderr.isatty():
+            return iter(self)  # without reading all the mail twice, to count it
+        return progress(self, doing, sum(source.expected_messages for source in self.sources))
 
     def __iter__(self) -> Iterator[tuple[str, SavedMessage]]:
         from spamfilter.mail.saved import read_saved

@@ -142,7 +142,7 @@ def _by_arrival(spam: Sequence[str], ham: Sequence[str], stack: ExitStack) -> Ar
     mail = (
         Labelled(label, name, message)
         for label, reading in readings.items()
-        for name, message in progress(reading, f"Reading {label}", reading.expected_messages)
+        for name, message in reading.with_progress(f"Reading {label}")
     )
     try:
         arrivals = Arrivals(mail, stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115

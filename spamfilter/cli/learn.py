@@ -11,7 +11,6 @@ from spamfilter.cli.common import (
     LabelledPaths,
     Reading,
     labelled_readings,
-    progress,
     say,
     settings,
     still_needs,
@@ -40,7 +39,7 @@ def learn(spam: Sequence[str], ham: Sequence[str]) -> None:
         teacher = Teacher(store, spam_filter)
         for label, reading in readings.items():
             lesson = Lesson(label, origin_of(reading.sources))
-            shown = progress(reading, f"Learning {label}", reading.expected_messages)
+            shown = reading.with_progress(f"Learning {label}")
             outcomes = teacher.learn_all((message, lesson) for _, message in shown)
             taught += outcomes.total()
             say(
@@ -67,7 +66,7 @@ def forget(paths: Sequence[str]) -> None:
     spam_filter = untaught_filter(settings())
     reading = Reading(paths)
     with closing(Store(spam_filter.config.database, create=False)) as store:
-        shown = progress(reading, "Forgetting", reading.expected_messages)
+        shown = reading.with_progress("Forgetting")
         outcomes = Teacher(store, spam_filter).forget_all(message for _, message in shown)
     if not outcomes and reading.skipped:
         raise UserError("no message could be read")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from spamfilter.cli.common import LabelledPaths, counted, labelled_readings, progress, say, settings
+from spamfilter.cli.common import LabelledPaths, counted, labelled_readings, say, settings
 from spamfilter.errors import UserError
 
 EXIT_FAILED = 1
@@ -56,7 +56,7 @@ def try_rules(spam: Sequence[str], ham: Sequence[str], signs: bool, as_json: boo
     ruleset = load_rules(config.rules)
     tried = {"spam": Tried(), "ham": Tried()}
     for label, reading in readings.items():
-        shown = progress(reading, f"Trying {label}", reading.expected_messages)
+        shown = reading.with_progress(f"Trying {label}")
         mail = ((name, message.mail) for name, message in shown)
         tried[label] = try_mail(ruleset, mail, config.thresholds.spam_from)
     on_spam, on_ham = tried.values()

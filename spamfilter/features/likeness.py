@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spamfilter.features import hashing
-from spamfilter.features.groups import GROUPS, Observed
+from spamfilter.features.groups import Features, Observed, extract
 from spamfilter.mail.message import Mail
 from spamfilter.rules.known import site_of
 
@@ -20,8 +20,8 @@ class Likeness(NamedTuple):
     sketch: tuple[int, ...]  # the lowest slots of its text, which are a fair sample of all
 
     @classmethod
-    def of(cls, mail: Mail) -> Self:
-        slots = GROUPS["text"].slots(Observed(mail))
+    def of(cls, mail: Mail, features: Features | None = None) -> Self:
+        slots = (features or extract(Observed(mail), ["text"]))["text"]
         return cls(source_of(mail), tuple(slots[:_SKETCH_SLOTS].tolist()))
 
     @classmethod

@@ -205,6 +205,6 @@ class Course:
         self._calibrated_at = len(self.standings)
         scores: dict[Label, list[float]] = {label: [] for label in Label}
         sampled = (it for it in reversed(self.standings.values()) if it.prior_score is not None)
-        for standing in islice(sampled, RECENT_LESSONS):
-            scores[standing.label].append(standing.prior_score or 0.0)
+        for _, label, _, score in islice(sampled, RECENT_LESSONS):
+            scores[label].append(score or 0.0)
         self.model.summary.ham_scores = summarise(scores[Label.HAM], scores[Label.SPAM])

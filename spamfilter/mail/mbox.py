@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from spamfilter.mail.message import Raw
 
 # A sentence that starts with "From" has no time in it, or no header field on the next line.
+# The line's start is checked after the word, since a search for a fixed word is far quicker.
 _SEPARATOR = re.compile(
-    rb"^From (?:\S*+[ \t]*+|(?=.{0,500}\d:\d\d).*+)\r?\n(?=[!-9;-~]++[ \t]*:)", re.MULTILINE
+    rb"From (?<![^\n]From )(?:\S*+[ \t]*+|(?=.{0,500}\d:\d\d).*+)\r?\n(?=[!-9;-~]++[ \t]*:)"
 )
 _FIRST_LINE = re.compile(rb"From (?![ \t]*:).*\n")
 _HEADER_END = re.compile(rb"\n\r?\n")
-_CONTENT_LENGTH = re.compile(rb"^Content-Length:[ \t]*(\d{1,15})[ \t]*\r?$", re.I | re.MULTILINE)
+_CONTENT_LENGTH = re.compile(rb"\n(?i:Content-Length):[ \t]*(\d{1,15})[ \t]*\r?$", re.M)
 _FOLDER_DATA = re.compile(rb"^X-IMAP:", re.IGNORECASE | re.MULTILINE)
 _BLANK_LINES = re.compile(rb"[\r\n]*")
 _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
@@ -42,7 +43,7 @@ def split_mbox(data: Raw, start: int) -> Iterator[bytes]:
 
 def _stated_end(data: Raw, start: int, body: int) -> int | None:
     """Where `Content-Length` says that the message ends, if the next one does begin there."""
-    stated = _CONTENT_LENGTH.search(data, start, body)
+    stated = _CONTENT_LENGTH.search(data, start - 1, body)
     if not stated or (end := body + int(stated[1])) > len(data):
         return None
     gap = _BLANK_LINES.match(data, end)

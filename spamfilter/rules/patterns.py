@@ -11,18 +11,19 @@ from spamfilter.mail.text import folded
 
 # A larger set outgrows RE2's cache of states, and matching becomes many times slower.
 PATTERNS_PER_SET = 32
-CHARS_PER_SET = 2_500
+CHARS_PER_SET = 2_200
 MAX_PATTERN_MEMORY = 8 << 20
+SET_MEMORY = 1_280 << 10  # each worker fills this with a cache of its own
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _CAPITAL = re.compile(r"(?<!\\)(?<!\\p)[A-Z]")  # and not part of an escape
 
 
-def _options() -> Any:
+def _options(memory: int = MAX_PATTERN_MEMORY) -> Any:
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True
-    options.max_mem = MAX_PATTERN_MEMORY
+    options.max_mem = memory
     return options
 
 
@@ -96,7 +97,7 @@ class PatternSet:
         return found
 
     def _compile(self, patterns: Sequence[str]) -> None:
-        compiled = re2.Set.SearchSet(_options())
+        compiled = re2.Set.SearchSet(_options(SET_MEMORY))
         for pattern in patterns:
             compiled.Add(pattern)
         try:

@@ -95,10 +95,11 @@ class Teacher:
         """The slow part of a lesson, which is done before the database is locked."""
         facts = self._filter.facts_of(message)
         rules = tuple(sorted(self._filter.rules.match(message.mail)))
+        features = extract(Observed(message.mail, rules))
         return Material(
             message.identity,
-            Taught(extract(Observed(message.mail, rules)), rules),
-            Likeness.of(message.mail),
+            Taught(features, rules),
+            Likeness.of(message.mail, features),
             {"sender": facts.sender, "client": str(facts.client or "")},
             message.without_attachments() if self._filter.config.learning.keep_text else None,
         )
@@ -212,7 +213,7 @@ class Teacher:
 def origin_of(sources: Sequence[Source]) -> Origin:
     """A few single messages are a person's choice; a mailbox, or a heap of files, is an import."""
     is_few = len(sources) <= MAX_PERSONAL_FILES
-    if is_few and all(not it.is_folder and it.expected_messages == 1 for it in sources):
+    if is_few and all(not it.is_folder and len([*islice(it, 2)]) == 1 for it in sources):
         return Origin.PERSON
     return Origin.IMPORT
 

@@ -18,7 +18,13 @@ def pack_features(features: Features) -> bytes:
     layout = [(name, GROUPS[name].version, len(slots)) for name, slots in features.items()]
     gaps = np.diff(np.concatenate(list(features.values())), prepend=np.uint32(0)).astype("<u4")
     planes = gaps.view(np.uint8).reshape(-1, 4).T.tobytes()
-    return json.dumps(layout, separators=(",", ":")).encode() + b"\n" + zlib.compress(planes, 1)
+    return json.dumps(layout, separators=(",", ":")).encode() + b"\n" + _compressed(planes)
+
+
+def _compressed(planes: bytes) -> bytes:
+    # Hashes do not repeat, so a search for repeats would only take time.
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
+    return compressor.compress(planes) + compressor.flush()
 
 
 def unpack_features(packed: bytes) -> Features:

@@ -32,6 +32,7 @@ class Wire(asyncio.Protocol):
         self.transport.write(data)
 
     async def drain(self) -> None:
+        await asyncio.sleep(0)  # or a quick reader of large mail would hold up all other mail
         while self._is_full:
             await self._news()
 

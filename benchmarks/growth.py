@@ -1,0 +1,197 @@
+"""Measures the daemon at a usual size and at ten times that.
+
+CORPORA holds the folder sa, with an index. Run it as root, with Debian's postfix and iproute2.
+"""
+
+import argparse
+import json
+import os
+import random
+import resource
+import socket
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import machine
+from installation import PORT, Installation, send, start_sink
+from machine import p99, print_table, seconds_of
+
+from spamfilter.evaluation.index import Listed, read_index
+from spamfilter.mail.text import with_crlf
+
+SENT_MESSAGES = 1_500
+LARGE_MESSAGES = 10
+CONNECTIONS = 1_000
+PARTS = ("rules", "lists", "lessons", "large", "connections")
+
+Row = list[object]
+
+
+def served(site: Installation, mail: Sequence[bytes]) -> Row:
+    with ExitStack() as stack:
+        start_up = seconds_of(lambda: site.serve(stack))
+        before = machine.cpu_seconds(site.processes)
+        for raw in mail:
+            send(raw)
+        cpu = (machine.cpu_seconds(site.processes) - before) / len(mail)
+        return [start_up, 1_000 * cpu, machine.memory_mib(site.processes)]
+
+
+def by_rules(site: Installation, mail: Sequence[bytes]) -> Iterator[Row]:
+    """Each rule looks for two words of real mail near each other, in any case."""
+    words = sorted(
+        {it.decode() for raw in mail for it in raw.split() if it.isalpha() and len(it) > 4}
+    )
+    for count in (100, 1_000):
+        pairs = (random.Random(number).sample(words, 2) for number in range(count))
+        patterns = (rf"(?i)\b{first}\b.{{0,20}}\b{second}\b" for first, second in pairs)
+        rules = [{"name": f"R{n}", "body": it, "points": 1} for n, it in enumerate(patterns)]
+        (site.home / "rules.yaml").write_text(json.dumps({"rules": rules}))
+        site.configure(rules={"shipped": False, "paths": ["rules.yaml"]})
+        yield [f"{count:,} rules", *served(site, mail)]
+
+
+def by_list_entries(site: Installation, mail: Sequence[bytes]) -> Iterator[Row]:
+    for count in (10_000, 100_000):
+        forms = ("user{0}@host.example", "host{0}.example", "10.{1}.{2}.0/24")
+        entries = (forms[n % 3].format(n, *divmod(n // 3, 256)) for n in range(count))
+        (site.home / "blocked").write_text("\n".join(entries))
+        site.configure(lists={"block": ["blocked"]})
+        yield [f"{count:,} list entries", *served(site, mail)]
+
+
+def by_lessons(listed: Sequence[Listed], mail: Sequence[bytes]) -> Iterator[Row]:
+    """The corpus is taught ten times, each time with other subjects."""
+    with tempfile.TemporaryDirectory() as home:
+        site = Installation(Path(home))
+        for rounds in (range(1), range(1, 10)):
+            copies = [
+                it._replace(path=site.home / it.label / f"{round_}-{it.name}")
+                for round_ in rounds
+                for it in listed
+            ]
+            for number, copy in enumerate(copies):
+                copy.path.parent.mkdir(exist_ok=True)
+                copy.path.write_bytes(varied(listed[number % len(listed)].path, copy.path.name))
+            folders = ("--spam", site.home / "spam", "--ham", site.home / "ham")
+            importing = seconds_of(partial(site.run, "learn", *folders)) / len(copies)
+            singles = (
+                partial(site.run, "learn", f"--{it.label.other}", it.path) for it in copies[:5]
+            )
+            lesson = statistics.median(map(seconds_of, singles))
+            for copy in copies:
+                copy.path.unlink()
+            size = sum(file.stat().st_size for file in site.home.glob("*.db*")) / 2**20
+            total = f"{rounds.stop * len(listed):,}"
+            yield [total, *served(site, mail), 1_000 * importing, lesson, size]
+
+
+def varied(file: Path, mark: str) -> bytes:
+    return file.read_bytes().replace(b"\nSubject:", f"\nSubject: {mark}".encode(), 1)
+
+
+def beside(disturb: Callable[[], object], site: Installation, mail: Sequence[bytes]) -> Row:
+    """How small mail fares meanwhile. The disturbance comes from a process of its own."""
+    if not (child := os.fork()):
+        try:
+            disturb()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    waits, peak = [], 0.0
+    while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+        waits += [seconds_of(partial(send, raw)) for raw in random.sample(mail, 10)]
+        peak = max(peak, machine.memory_mib(site.processes))
+    if ended[1]:
+        raise SystemExit("a large message or a connection was turned away")
+    return [len(waits), 1_000 * statistics.median(waits), 1_000 * p99(waits), peak]
+
+
+def send_large(megabytes: float, is_text: bool, mail: Sequence[bytes]) -> None:
+    size = int(megabytes * 1_000_000)
+    text = b"".join(mail).replace(b"\r\n--b", b"")
+    kind = "text/plain" if is_text else "application/pdf\r\nContent-Transfer-Encoding: base64"
+    content = text * (size // len(text) + 1) if is_text else (b"QUJD" * 19 + b"\r\n") * (size // 78)
+    head = "Subject: Large\r\nContent-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\n\r\nSee this"
+    raw = (
+        f"{head}\r\n--b\r\nContent-Type: {kind}\r\n\r\n".encode()
+        + content[:size]
+        + b"\r\n--b--\r\n"
+    )
+    for _ in range(LARGE_MESSAGES):
+        send(raw)
+
+
+def hold_connections(are_slow: bool) -> None:
+    """Slow ones are in the middle of a message, and send a line each second."""
+    with ExitStack() as stack:
+        address = ("127.0.0.1", PORT)
+        links = [stack.enter_context(socket.create_connection(address)) for _ in range(CONNECTIONS)]
+        replies = [link.makefile("rb") for link in links]
+        opening = b"HELO a\r\nMAIL FROM:<a@example.org>\r\nRCPT TO:<b@example.test>\r\nDATA\r\n"
+        for text in (
+            [opening, *[b"Slowly\r\n"] * 5, b".\r\nQUIT\r\n"]
+            if are_slow
+            else [b""] * 6 + [b"QUIT\r\n"]
+        ):
+            for link in links:
+                link.sendall(text)
+            time.sleep(1)
+        if any(line[:1] not in b"23" for reply in replies for line in reply):
+            raise RuntimeError("refused")
+
+
+def disturbed(site: Installation, mail: Sequence[bytes], parts: Sequence[str]) -> Iterator[Row]:
+    disturbances = {"Nothing": partial(time.sleep, 5)}
+    for kind in ("attachment", "text") if "large" in parts else ():
+        for megabytes in (2.5, 25):
+            disturbances[f"{megabytes} MB of {kind}"] = partial(
+                send_large, megabytes, kind == "text", mail
+            )
+    for kind in ("idle", "slow") if "connections" in parts else ():
+        disturbances[f"{CONNECTIONS:,} {kind} connections"] = partial(
+            hold_connections, kind == "slow"
+        )
+    site.configure()
+    with ExitStack() as stack:
+        site.serve(stack)
+        for raw in mail * 2:
+            send(raw)
+        for name, disturb in disturbances.items():
+            yield [name, *beside(disturb, site, mail)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, metavar="CORPORA")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    given = parser.parse_args()
+    machine.enter_private_network()
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    listed = read_index(given.corpora / "sa/index")
+    sent = random.Random(0).sample(listed[1::2], SENT_MESSAGES)
+    mail = [with_crlf(it.path.read_bytes()) for it in sent]
+    usual = ["Start-up, s", "CPU a message, ms", "PSS, MiB"]
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        start_sink(stack)
+        site = Installation(Path(home))
+        site.learn(listed[::2])
+        for part, rows in (("rules", by_rules), ("lists", by_list_entries)):
+            if part in given.parts:
+                print_table(["With", *usual], rows(site, mail))
+        if "lessons" in given.parts:
+            heads = ["Lessons", *usual, "Import, ms each", "A correction, s", "On disk, MiB"]
+            print_table(heads, by_lessons(listed, mail))
+        if {"large", "connections"} & set(given.parts):
+            heads = ["Meanwhile", "Small messages", "Median, ms", "p99, ms", "Peak PSS, MiB"]
+            print_table(heads, disturbed(site, mail, given.parts))
+
+
+if __name__ == "__main__":
+    main()
