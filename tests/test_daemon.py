@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -156,3 +157,18 @@ def test_the_sysusers_entry_makes_the_account(tmp_path, require):
     entry = (ROOT / "systemd/spamfilter.conf").read_bytes()
     subprocess.run(["systemd-sysusers", f"--root={tmp_path}", "-"], input=entry, check=True)
     assert (tmp_path / "etc/passwd").read_text().startswith("spamfilter:")
+
+
+def test_a_slow_client_may_go_on_and_a_silent_one_is_sent_away(site, hop):
+    impatient = (
+        "from spamfilter.servers.smtp import session; session.MAX_IDLE_SECONDS = 2\n"
+        "from spamfilter.cli import main; main()"
+    )
+    site.serve(command=[sys.executable, "-c", impatient])
+    with Client(site.port) as client:
+        assert client.begin().startswith("354")
+        for _ in range(12):
+            client.link.sendall(b"Slowly\r\n")
+            time.sleep(0.25)
+        assert client.say(".").startswith("250")
+        assert client.reply().startswith("421 4.4.2")

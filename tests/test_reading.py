@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamfilter.features import hashing
-from spamfilter.features.groups import Observed, extract
+from spamfilter.features.groups import GROUPS, Observed, extract
 from spamfilter.mail import limits
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.parse import parse
-from spamfilter.mail.text import plain, with_crlf
+from spamfilter.mail.text import plain, single_spaced, with_crlf
 from spamfilter.servers.smtp.data import Incoming, outgoing
 from tests.support.mail import html, message, multipart
 from tests.support.smtp import stuffed
@@ -275,3 +275,15 @@ def test_data_survives_any_split_into_blocks(pieces, size):
     assert received == re.sub(rb"\r\n|\r|\n", b"\r\n", content)
     blocks = (received[at : at + size] for at in range(0, len(received), size))
     assert b"".join(outgoing(blocks)) == stuffed(received) + b".\r\n"
+
+
+@given(st.text(alphabet="ab é\n\r\t\xa0\x1c\u2003\u200b"))
+def test_the_quick_way_to_single_spaces_is_the_plain_one(text):
+    assert single_spaced(text) == " ".join(text.split())
+
+
+@given(st.text(max_size=60), st.text(max_size=60))
+def test_groups_hashed_together_are_those_hashed_alone(subject, body):
+    observed = Observed(parse(with_crlf(message(body, Subject=subject))))
+    alone = {name: group.slots(observed).tolist() for name, group in GROUPS.items()}
+    assert {name: slots.tolist() for name, slots in extract(observed).items()} == alone
