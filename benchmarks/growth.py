@@ -7,9 +7,11 @@ import argparse
 import json
 import os
 import random
+import re
 import resource
 import socket
 import statistics
+import string
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -66,33 +68,35 @@ def by_list_entries(site: Installation, mail: Sequence[bytes]) -> Iterator[Row]:
 
 
 def by_lessons(listed: Sequence[Listed], mail: Sequence[bytes]) -> Iterator[Row]:
-    """The corpus is taught ten times, each time with other subjects."""
+    """The corpus is taught ten times, each time with other words."""
     with tempfile.TemporaryDirectory() as home:
         site = Installation(Path(home))
         for rounds in (range(1), range(1, 10)):
-            copies = [
-                it._replace(path=site.home / it.label / f"{round_}-{it.name}")
-                for round_ in rounds
-                for it in listed
-            ]
-            for number, copy in enumerate(copies):
-                copy.path.parent.mkdir(exist_ok=True)
-                copy.path.write_bytes(varied(listed[number % len(listed)].path, copy.path.name))
+            files = [write_varied(it, shift, site.home) for shift in rounds for it in listed]
             folders = ("--spam", site.home / "spam", "--ham", site.home / "ham")
-            importing = seconds_of(partial(site.run, "learn", *folders)) / len(copies)
-            singles = (
-                partial(site.run, "learn", f"--{it.label.other}", it.path) for it in copies[:5]
-            )
-            lesson = statistics.median(map(seconds_of, singles))
-            for copy in copies:
-                copy.path.unlink()
+            importing = seconds_of(partial(site.run, "learn", *folders)) / len(files)
+            spam = [file for file in files if file.parent.name == "spam"]
+            corrections = [seconds_of(partial(site.run, "learn", "--ham", it)) for it in spam[:5]]
+            for file in files:
+                file.unlink()
+            stats = json.loads(site.run("stats", "--json"))
+            counts = (f"{sum(stats[key].values()):,}" for key in ("lessons", "counted"))
             size = sum(file.stat().st_size for file in site.home.glob("*.db*")) / 2**20
-            total = f"{rounds.stop * len(listed):,}"
-            yield [total, *served(site, mail), 1_000 * importing, lesson, size]
+            correction = statistics.median(corrections)
+            yield [*counts, *served(site, mail), 1_000 * importing, correction, size]
 
 
-def varied(file: Path, mark: str) -> bytes:
-    return file.read_bytes().replace(b"\nSubject:", f"\nSubject: {mark}".encode(), 1)
+def write_varied(message: Listed, shift: int, home: Path) -> Path:
+    """The letters of each longer word are moved along the alphabet."""
+    letters = string.ascii_lowercase.encode()
+    shifted = bytes.maketrans(letters, letters[shift:] + letters[:shift])
+    raw = re.sub(
+        rb" [a-z]{5,}(?= )", lambda it: it[0].translate(shifted), message.path.read_bytes()
+    )
+    file = home / message.label / f"{shift}-{message.path.name}"
+    file.parent.mkdir(exist_ok=True)
+    file.write_bytes(raw.replace(b"\nSubject:", b"\nSubject: %d" % shift, 1))
+    return file
 
 
 def beside(disturb: Callable[[], object], site: Installation, mail: Sequence[bytes]) -> Row:
@@ -134,15 +138,13 @@ def hold_connections(are_slow: bool) -> None:
         links = [stack.enter_context(socket.create_connection(address)) for _ in range(CONNECTIONS)]
         replies = [link.makefile("rb") for link in links]
         opening = b"HELO a\r\nMAIL FROM:<a@example.org>\r\nRCPT TO:<b@example.test>\r\nDATA\r\n"
-        for text in (
-            [opening, *[b"Slowly\r\n"] * 5, b".\r\nQUIT\r\n"]
-            if are_slow
-            else [b""] * 6 + [b"QUIT\r\n"]
-        ):
+        steps = [opening, *[b"Slowly\r\n"] * 5, b".\r\n"] if are_slow else [b""] * 7
+        for text in (*steps, b"QUIT\r\n"):
             for link in links:
                 link.sendall(text)
             time.sleep(1)
-        if any(line[:1] not in b"23" for reply in replies for line in reply):
+        expected = b"220 250 250 250 354 250 221" if are_slow else b"220 221"
+        if any([line[:3] for line in reply] != expected.split() for reply in replies):
             raise RuntimeError("refused")
 
 
@@ -186,7 +188,14 @@ def main() -> None:
             if part in given.parts:
                 print_table(["With", *usual], rows(site, mail))
         if "lessons" in given.parts:
-            heads = ["Lessons", *usual, "Import, ms each", "A correction, s", "On disk, MiB"]
+            heads = [
+                "Lessons",
+                "Counted",
+                *usual,
+                "Import, ms each",
+                "A correction, s",
+                "On disk, MiB",
+            ]
             print_table(heads, by_lessons(listed, mail))
         if {"large", "connections"} & set(given.parts):
             heads = ["Meanwhile", "Small messages", "Median, ms", "p99, ms", "Peak PSS, MiB"]

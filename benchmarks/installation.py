@@ -1,6 +1,7 @@
 """spamfilter in a folder of its own, with Postfix's smtp-sink as its next hop."""
 
 import json
+import re
 import smtplib
 import subprocess
 import sys
@@ -38,10 +39,12 @@ class Installation:
         usual = {"database": "sqlite:///spamfilter.db", "workers": 2, "dns": {"enabled": False}}
         (self.home / "config.yaml").write_text(json.dumps(usual | settings))
 
-    def run(self, *words: object) -> None:
-        done = subprocess.run([*self.command, *map(str, words)], stdout=subprocess.DEVNULL)
-        if done.returncode not in (0, 1):  # 1 stands for spam
-            done.check_returncode()
+    def run(self, *words: object) -> str:
+        done = subprocess.run([*self.command, *map(str, words)], capture_output=True, text=True)
+        is_spam = words[0] == "check" and done.returncode == 1
+        if done.stderr or (done.returncode and not is_spam):
+            raise RuntimeError(f"spamfilter {words[0]} failed: {done.stderr}")
+        return done.stdout
 
     def learn(self, lessons: Sequence[Listed]) -> None:
         paths = {label: [it.path for it in lessons if it.label is label] for label in Label}
@@ -51,8 +54,13 @@ class Installation:
         )
 
     def serve(self, stack: ExitStack) -> None:
-        self.servers = [start(stack, PORT, *self.command, "serve")]
+        stack.callback(self._check_log)
+        self.servers = [start(stack, PORT, *self.command, "serve", log=self.home / "log")]
         send(b"Subject: Are the workers there?\r\n\r\n")
+
+    def _check_log(self) -> None:
+        if fault := re.search(r"\d ERROR .*|PARTLY_SCANNED.*", (self.home / "log").read_text()):
+            raise RuntimeError(fault[0])
 
     @property
     def processes(self) -> list[int]:

@@ -83,10 +83,11 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def start(stack: ExitStack, port: int, *command: object) -> int:
+def start(stack: ExitStack, port: int, *command: object, log: Path = Path(os.devnull)) -> int:
     """Returns the process ID, once it listens."""
     words = [str(word) for word in command]
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    with log.open("w") as output:
+        process = subprocess.Popen(words, stdout=output, stderr=subprocess.STDOUT)
     stack.callback(process.wait)
     stack.callback(process.terminate)
     wait_until(lambda: listening(port), str(command[0]))

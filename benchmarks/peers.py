@@ -64,7 +64,11 @@ class Rspamd:
     def post(self, port: int, path: str, raw: bytes) -> bytes:
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
         connection.request("POST", path, raw)
-        return connection.getresponse().read()
+        reply = connection.getresponse()
+        # It declines to learn a message again, or one with too few words.
+        if reply.status >= 500:
+            raise RuntimeError(f"rspamd answered {reply.status}: {reply.read()!r}")
+        return reply.read()
 
     def score(self, raw: bytes) -> tuple[float, bool]:
         reply = json.loads(self.post(11333, "/checkv2", raw).decode(errors="replace"))

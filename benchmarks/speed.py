@@ -9,8 +9,8 @@ import random
 import statistics
 import subprocess
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -30,7 +30,7 @@ SPAMASSASSIN_TAKES_ONE_IN = 10  # or it would take half an hour
 FLOOR_MESSAGES = 3_000
 LOAD_MESSAGES = 5_000
 COLD_STARTS = 7
-PARTS = ("mail", "workers", "import", "cold")
+PARTS = ("mail", "workers", "cold", "import")
 
 
 @dataclass
@@ -38,8 +38,10 @@ class Contender:
     name: str
     servers: list[int]
     submit: Callable[[bytes], object]
+    learn: Callable[[Sequence[Listed]], None]
     takes_one_in: int = 1
-    teaching_seconds: float = 0.0  # of CPU, for each lesson
+    lessons: int = 0
+    teaching_seconds: float = 0.0
     waits: list[float] = field(default_factory=list)
     cpu_seconds: float = 0.0
 
@@ -55,6 +57,11 @@ class Contender:
         work()
         return used() - before
 
+    def teach(self, lessons: Sequence[Listed]) -> None:
+        own = lessons[:: self.takes_one_in]
+        self.teaching_seconds += self.cpu_of(lambda: self.learn(own))
+        self.lessons += len(own)
+
     def take(self, mail: Sequence[bytes]) -> None:
         waits = (seconds_of(partial(self.submit, raw)) for raw in mail[:: self.takes_one_in])
         self.cpu_seconds += self.cpu_of(lambda: self.waits.extend(waits))
@@ -69,13 +76,15 @@ class Contender:
         ]
 
 
-def taught_peer(name: str, lessons: Sequence[Listed], stack: ExitStack) -> Contender:
+def start_peer(name: str, stack: ExitStack) -> Contender:
     peer = PEERS[name](Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
+
+    def learn(lessons: Sequence[Listed]) -> None:
+        for lesson in lessons:
+            peer.learn(lesson.label, lesson.path.read_bytes())
+
     one_in = SPAMASSASSIN_TAKES_ONE_IN if name == "SpamAssassin" else 1
-    contender, own = Contender(name, peer.servers, peer.score, one_in), lessons[::one_in]
-    used = contender.cpu_of(lambda: [peer.learn(it.label, it.path.read_bytes()) for it in own])
-    contender.teaching_seconds = used / len(own)
-    return contender
+    return Contender(name, peer.servers, peer.score, learn, one_in)
 
 
 def smtp_source(port: int, messages: int, size: int, sessions: int = 1) -> None:
@@ -86,7 +95,7 @@ def smtp_source(port: int, messages: int, size: int, sessions: int = 1) -> None:
 
 
 def floor(sink: int, size: int) -> list[float | None]:
-    """What it costs just to receive mail of this size, in C."""
+    """What it costs just to receive mail of this size, in C. Its latency is a mean."""
     before = machine.cpu_seconds([sink])
     each = seconds_of(lambda: smtp_source(SINK_PORT, FLOOR_MESSAGES, size)) / FLOOR_MESSAGES
     cpu = (machine.cpu_seconds([sink]) - before) / FLOOR_MESSAGES
@@ -112,23 +121,29 @@ def compare(title: str, mail: Sequence[bytes], contenders: Sequence[Contender], 
     print_table([title, *heads], rows)
 
 
-def compare_all(site: Installation, corpora: Path, names: Sequence[str], sink: int) -> None:
-    """The even messages of `sa` are taught, and the odd ones sent; then all of it is taught."""
+def compare_all(corpora: Path, names: Sequence[str], sink: int) -> None:
+    """The even messages of `sa` are taught; the odd ones are sent, and then taught too."""
     listed = read_index(corpora / "sa/index")
-    recent = [
-        it for name in ("recent-spam", "recent-ham") for it in read_index(corpora / name / "index")
-    ]
+    recent = read_index(corpora / "recent-spam/index") + read_index(corpora / "recent-ham/index")
     random.Random(0).shuffle(recent)
-    with ExitStack() as stack:
-        peers = [taught_peer(name, listed[::2], stack) for name in names]
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        site = Installation(Path(home))
+        ours = Contender("spamfilter", [], send, site.learn)
+        everyone = [ours, *(start_peer(name, stack) for name in names)]
+        for contender in everyone:
+            contender.teach(listed[::2])
         site.serve(stack)
-        ours = Contender("spamfilter", site.servers, send)
+        ours.servers = site.servers
         for title, sent in (("`sa`", listed[1::2]), ("Recent mail", recent)):
-            compare(title, contents(sent), [ours, *peers], sink)
-        fresh = Installation(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        own = Contender("", [], send).cpu_of(lambda: fresh.learn(listed)) / len(listed)
-    rows = [[it.name, 1_000 * it.teaching_seconds, own / it.teaching_seconds] for it in peers]
-    print_table(["Teaching", "CPU, ms", "Our ratio"], [["spamfilter", 1_000 * own, None], *rows])
+            compare(title, contents(sent), everyone, sink)
+        for contender in everyone:
+            contender.teach(listed[1::2])
+        costs = [1_000 * it.teaching_seconds / it.lessons for it in everyone]
+        rows = (
+            [it.name, cost, costs[0] / cost, machine.memory_mib(it.processes) or None]
+            for it, cost in zip(everyone, costs, strict=True)
+        )
+        print_table(["Teaching `sa`", "CPU, ms", "Our ratio", "PSS afterwards, MiB"], rows)
 
 
 def by_workers(site: Installation, mail: Sequence[bytes]) -> Iterator[list[object]]:
@@ -153,11 +168,11 @@ def beside_import(site: Installation, lessons: Sequence[Listed], mail: Sequence[
         site.serve(stack)
         for _ in ("warming up", "measured"):
             quiet = [seconds_of(partial(send, raw)) for raw in mail]
-        importing = threading.Thread(target=site.learn, args=(lessons,))
-        importing.start()
+        importing = stack.enter_context(ThreadPoolExecutor()).submit(site.learn, lessons)
         busy: list[float] = []
-        while importing.is_alive():
+        while not importing.done():
             busy.append(seconds_of(partial(send, mail[len(busy) % len(mail)])))
+        importing.result()
     rows = [
         [name, len(waits), 1_000 * p99(waits), 1_000 * max(waits)]
         for name, waits in (("No", quiet), ("Yes", busy))
@@ -196,14 +211,14 @@ def main() -> None:
         sink, site = start_sink(stack), Installation(Path(home))
         site.learn(listed[::2])
         if "mail" in given.parts:
-            compare_all(site, given.corpora, given.peers, sink)
-        if "import" in given.parts:
-            beside_import(site, listed[1::2], mail)
+            compare_all(given.corpora, given.peers, sink)
         if "workers" in given.parts:
             heads = ["Workers", "Messages a second", "`smtp-source`'s share of CPU", "PSS, MiB"]
             print_table(heads, by_workers(site, mail))
         if "cold" in given.parts:
             cold_starts(site, listed[-1].path)
+        if "import" in given.parts:  # last, since it changes the store
+            beside_import(site, listed[1::2], mail)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """A scan that fails, hangs or has to wait."""
 
 import asyncio
+import gc
 import os
 import time
+import tracemalloc
 
 import pytest
 
@@ -69,3 +71,19 @@ def test_a_small_message_that_is_slow_to_scan_does_not_hold_the_worker(spam_filt
     monkeypatch.setattr(filter_module, "parse", lambda _: [None for _ in iter(int, 1) if False])
     monkeypatch.setattr(helper, "MAX_SCAN_SECONDS", 0.5)
     assert asyncio.run(helper.Scanner().scan(spam_filter, message(), "", None)).is_partial
+
+
+def test_long_names_leave_little_behind(spam_filter):
+    def scan(number):
+        links = "\n".join(f"http://{'a.' * 110}h{number}-{n}.example/" for n in range(100))
+        name = f"X-{number}-{'n' * 90_000}"
+        spam_filter.scan_arriving(message(links, **{name: "x"}), "", None)
+
+    scan(0)
+    tracemalloc.start()
+    for number in range(1, 60):
+        scan(number)
+    gc.collect()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 4_000_000

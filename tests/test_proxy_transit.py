@@ -64,6 +64,19 @@ def test_the_next_hops_refusal_is_passed_on(line, step):
     assert send(port, message()) == "554-5.7.1 not\r\n554 5.7.1 here"
 
 
+def test_an_answer_that_comes_before_the_message_is_not_a_delivery(line):
+    port, hop = line
+    hop.answers["DATA"] = "354 go on\r\n250 early"
+    assert send(port, message()).startswith("451")
+
+
+def test_a_stray_answer_is_not_given_to_the_next_sender(line):
+    port, hop = line
+    hop.answers["."] = "250 queued\r\n550 stray"
+    assert [send(port, message()) for _ in range(3)] == ["250 queued"] * 3
+    assert len(hop.delivered) == 3
+
+
 def test_success_in_answer_to_data_is_not_a_delivery(line):
     port, hop = line
     hop.answers["DATA"] = "250 2.0.0 whatever"

@@ -8,7 +8,7 @@ of position, modulo 2**64.
 import re
 import zlib
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -71,7 +71,6 @@ def whole(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 
 
-@lru_cache(maxsize=1_000)
 def salt(name: str) -> int:
     return (whole(name) + 1) * _BASE % 2**64
 

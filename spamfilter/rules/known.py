@@ -15,9 +15,12 @@ from spamfilter.mail.text import folded, plain
 from spamfilter.yamlfile import WrongField
 
 MAX_NAME_CHARS = 200
+MAX_HOST_CHARS = 253
+MAX_DOMAIN_LABELS = 8
 # A shorter name turns up inside other words by chance.
 MIN_LOOK_ALIKE_CHARS = 6
 
+_CACHED_HOSTS = 2_000
 _WORD = re.compile(r"[^\W_]+")
 _DOMAIN = re.compile(r"(?:\*?[.@])?((?:[a-z0-9_-]+\.)+[a-z0-9-]+|[a-z0-9-]+\.\*)\.?")
 # Where a brand has its name, it usually has it under each country's ending too.
@@ -35,6 +38,8 @@ class Domain(str):
         found = _DOMAIN.fullmatch(written if written.isascii() else idna.encode(written).decode())
         if not found:
             raise ValueError(f"expected a domain such as example.com, not {text!r}")
+        if found[1].count(".") >= MAX_DOMAIN_LABELS:
+            raise ValueError(f"{text!r} has more than {MAX_DOMAIN_LABELS} parts; give its end")
         return cls(found[1])
 
 
@@ -139,9 +144,13 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(folded(plain(text[:MAX_NAME_CHARS])))
 
 
-@lru_cache(maxsize=4_096)
 def site_of(host: str) -> str:
     """The domain that someone has registered, or been given by a hosting service."""
+    return _site_of(host[-MAX_HOST_CHARS:])  # so that no sender can swell the cache
+
+
+@lru_cache(maxsize=_CACHED_HOSTS)
+def _site_of(host: str) -> str:
     site: str | None = _suffixes().privatesuffix(host)
     return host if not site or (host[-1].isdigit() and _is_address(host)) else site
 
@@ -151,11 +160,16 @@ def _suffixes() -> PublicSuffixList:
     return PublicSuffixList()
 
 
-@lru_cache(maxsize=4_096)
 def _spellings(host: str) -> tuple[str, ...]:
+    """The entries of a list that would cover it."""
+    return _spellings_of(host[-MAX_HOST_CHARS:])
+
+
+@lru_cache(maxsize=_CACHED_HOSTS)
+def _spellings_of(host: str) -> tuple[str, ...]:
     site = site_of(host)
     label, _, ending = site.partition(".")
-    labels = host.split(".")
+    labels = host.split(".")[-MAX_DOMAIN_LABELS:]
     domains = [".".join(labels[start:]) for start in range(len(labels) - site.count("."))]
     return (*domains, f"{label}.*") if _ESTABLISHED_ENDING.fullmatch(ending) else tuple(domains)
 

@@ -10,11 +10,10 @@ from spamfilter.addresses import Network, ip_address
 from spamfilter.lazy import lazy
 from spamfilter.mail.message import Link, Mail, Mailbox
 from spamfilter.mail.text import plain
-from spamfilter.rules.known import Brand, Known, is_named_after, site_of, words_of
+from spamfilter.rules.known import MAX_HOST_CHARS, Brand, Known, is_named_after, site_of, words_of
 
 MAX_MEASURED_CHARS = 5_000
 MAX_MEASURED_LINKS = 300
-MAX_HOST_CHARS = 253
 
 _TEST = re.compile(r"(\w+)(?:\s*(<=|>=|<|>|==?)\s*(-?\d+))?")
 _COMPARISONS = {

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from spamfilter.addresses import NextHop
 from spamfilter.errors import cause_of
 from spamfilter.servers.smtp.reply import NEXT_HOP_DOWN, Refusal, Reply
-from spamfilter.servers.smtp.wire import Overflow, Wire
+from spamfilter.servers.smtp.wire import OutOfTurn, Overflow, Wire
 
 MAX_REPLY_LINES = 100
 
@@ -20,7 +20,7 @@ class LineDown(Refusal):
 
 
 class LineDropped(LineDown):
-    """The next hop hung up, as it may on a connection that was left waiting."""
+    """The next hop hung up, as it may on a connection that was left waiting, or lost step."""
 
 
 class Client:
@@ -71,6 +71,8 @@ class Client:
             self._wire.transport.abort()
             if isinstance(error, ConnectionError):
                 raise LineDropped(self.hop, "closed the connection") from error
+            if isinstance(error, OutOfTurn):
+                raise LineDropped(self.hop, "answered out of turn") from error
             if isinstance(error, Overflow):
                 raise LineDown(self.hop, "sent an endless line") from error
             if isinstance(error, OSError):

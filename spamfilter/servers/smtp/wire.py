@@ -10,6 +10,10 @@ class Overflow(Exception):
     """The other side has sent far more than was asked for."""
 
 
+class OutOfTurn(Exception):
+    """The other side has answered what was not asked."""
+
+
 class Wire(asyncio.Protocol):
     """A wait raises `TimeoutError`, `ConnectionError` or `Overflow` if it is in vain."""
 
@@ -28,6 +32,8 @@ class Wire(asyncio.Protocol):
         """Each write allows the full time again."""
         if self._fault or self.transport.is_closing():
             raise self._fault or ConnectionResetError()
+        if self._unread:
+            raise OutOfTurn  # it would be taken for the answer to this
         self._deadline = self._loop.time() + self._timeout
         self.transport.write(data)
 
