@@ -13,7 +13,7 @@ from spamfilter.service import filter as filter_module
 from spamfilter.service import helper
 from spamfilter.service.loading import load_filter
 from spamfilter.service.stamp import stamp
-from tests.support.mail import field, message
+from tests.support.mail import field, message, multipart
 
 LARGE = b"X-Spam-Status: No\r\n" + message("text " * helper.MAX_INLINE_BYTES)
 
@@ -87,3 +87,13 @@ def test_long_names_leave_little_behind(spam_filter):
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept < 4_000_000
+
+
+def test_text_counts_towards_a_helper_but_a_moderate_file_does_not():
+    def with_part(kind, size):
+        return multipart("\nHello", f"Content-Type: {kind}\n\n" + "x" * size)
+
+    size = 2 * helper.MAX_INLINE_BYTES
+    assert helper._is_mostly_files(with_part("application/pdf", size))
+    assert not helper._is_mostly_files(with_part("text/html", size))
+    assert not helper._is_mostly_files(with_part("application/pdf", 4 * size))

@@ -12,6 +12,7 @@ from spamfilter.mail.message import Raw
 _BLOCK_BYTES = 256 * 1024
 _PREFIXES = "|".join(additions.VERDICT_PREFIXES).encode()
 _VERDICT_FIELDS = re.compile(rb"(?im)(?:^(?:%b).*+\n?(?:[ \t].*+\n?)*+)++" % _PREFIXES)
+_VERDICT_HINT = re.compile(rb"-(?i:spam)")  # in every prefix, and far quicker to search for
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
 
 _Splice = tuple[int, int, bytes]
@@ -40,7 +41,8 @@ class Edit:
         if raw[:1] in (b" ", b"\t"):
             yield b"\r\n"  # or the message's first line would continue our last field
 
-        verdicts = _VERDICT_FIELDS.finditer(raw, 0, end) if self.remove_verdicts else ()
+        has_verdicts = self.remove_verdicts and _VERDICT_HINT.search(raw, 0, end)
+        verdicts = _VERDICT_FIELDS.finditer(raw, 0, end) if has_verdicts else ()
         position = 0
         for start, stop, new in merge(((*found.span(), b"") for found in verdicts), tagging):
             yield from _blocks(raw, position, start)

@@ -23,6 +23,7 @@ _URL_ATTRIBUTES = {
     "img": ("src", True),
     "script": ("src", True),
 }
+_LINKING_TAGS = frozenset(["a", "base", *_URL_ATTRIBUTES])
 _STYLING_ATTRIBUTES = ("style", "class", "id", "hidden", "color", "text", "bgcolor", "background")
 
 
@@ -74,15 +75,15 @@ class _Reader:
         elif attributes or tag in self.sheet:
             # Mail repeats a few styles many times over.
             key = (state[0], tag, *map(attributes.get, _STYLING_ATTRIBUTES))
-            if key not in self._computed:
-                self._computed[key] = self._compute(state[0], tag, attributes)
-            state = self._computed[key]
+            if (computed := self._computed.get(key)) is None:
+                computed = self._computed[key] = self._compute(state[0], tag, attributes)
+            state = computed
         self._open.append(state)
         if tag in _BLOCKS:
             self._break_line(state[0])
         elif tag == "img" or tag == "a":
             self._hidden.append(" ")
-        if attributes:
+        if attributes and tag in _LINKING_TAGS:
             self._note_url(tag, attributes)
 
     def end(self, tag: str) -> None:

@@ -7,17 +7,22 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import TypeVar
 
 from spamfilter.addresses import IPAddress
 from spamfilter.mail.message import Raw
+from spamfilter.mail.mime import Structure
 from spamfilter.scan import Evidence
 from spamfilter.service.filter import Filter
 
 # A helper costs a few milliseconds to start, so ordinary mail is scanned in the worker.
 MAX_INLINE_BYTES = 256 * 1024
+MAX_INLINE_BYTES_WITH_FILES = 1024 * 1024  # attached files cost next to nothing
 MAX_INLINE_CPU_SECONDS = 0.25
 MAX_SCAN_SECONDS = 20.0
 MAX_WAIT_SECONDS = 30.0
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +44,8 @@ class Scanner:
     async def scan(
         self, spam_filter: Filter, raw: Raw, sender: str, peer: IPAddress | None
     ) -> Evidence:
-        if len(raw) <= MAX_INLINE_BYTES:
-            with suppress(_Overdue):
+        with suppress(_Overdue):
+            if len(raw) <= MAX_INLINE_BYTES or self._inline(lambda: _is_mostly_files(raw)):
                 return self._inline(lambda: spam_filter.scan_arriving(raw, sender, peer))
         try:
             await asyncio.wait_for(self._turn.acquire(), MAX_WAIT_SECONDS)
@@ -54,7 +59,7 @@ class Scanner:
         finally:
             self._turn.release()
 
-    def _inline(self, work: Callable[[], Evidence]) -> Evidence:
+    def _inline(self, work: Callable[[], T]) -> T:
         self._is_scanning = True
         signal.setitimer(signal.ITIMER_PROF, MAX_INLINE_CPU_SECONDS)
         try:
@@ -67,6 +72,15 @@ class Scanner:
         if self._is_scanning:
             self._is_scanning = False
             raise _Overdue
+
+
+def _is_mostly_files(raw: Raw) -> bool:
+    if len(raw) > MAX_INLINE_BYTES_WITH_FILES:
+        return False
+    with suppress(Exception):  # the scan will meet the same fault, and deal with it
+        files = sum(part.end - part.start for part in Structure(raw).parts() if not part.is_text)
+        return len(raw) - files <= MAX_INLINE_BYTES
+    return False
 
 
 async def _in_helper(work: Callable[[], Evidence]) -> Evidence:
