@@ -6,8 +6,6 @@ root, with Debian's bogofilter, spamassassin, spamd, rspamd, redis-server and ip
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -22,6 +20,7 @@ from hardships import (
     with_unforeseen_padding,
     with_wrong_lessons,
 )
+from installation import Installation
 from machine import enter_private_network
 from peers import PEERS
 
@@ -72,33 +71,20 @@ def run_peer(name: str, trial: Trial, cases: Sequence[Case], home: Path) -> Iter
 
 def run_learner(name: str, trial: Trial, cases: Sequence[Case], home: Path) -> Iterator[Judged]:
     """By `evaluate` if all mail is taught, and by `learn` and `check` if not."""
-
-    def spamfilter(*words: str) -> str:
-        command = [sys.executable, "-m", "spamfilter", "--config", "config.yaml", *words]
-        done = subprocess.run(command, cwd=home, stdout=subprocess.PIPE, text=True)
-        if done.returncode not in (0, 1):  # 1 stands for spam
-            done.check_returncode()
-        return done.stdout
-
-    settings = {
-        "database": "sqlite:///db",
-        "learner": name,
-        "rules": {"shipped": trial.has_headers},
-    }
-    (home / "config.yaml").write_text(json.dumps(settings))
+    site = Installation(home, learner=name, rules={"shipped": trial.has_headers})
     files = [Path(case.taught_as or "untaught", f"{n:06}") for n, case in enumerate(cases)]
     for file, case in zip(files, cases, strict=True):
         (home / file.parent).mkdir(exist_ok=True)
         (home / file).write_bytes(case.raw)
     if all(case.taught_as for case in cases):
         (home / "index").write_text("".join(f"{file.parent} {file}\n" for file in files))
-        spamfilter("evaluate", "index", "--scores", "out")
+        site.run("evaluate", home / "index", "--scores", home / "out")
         rows = (line.split("\t") for line in (home / "out").read_text().splitlines())
         yield from ((float(score), verdict == Label.SPAM) for _, score, verdict, _ in rows)
         return
     if any(case.taught_as for case in cases):
-        spamfilter("learn", "--spam", "spam", "--ham", "ham")
-    rows = map(json.loads, spamfilter("check", "--json", "untaught").splitlines())
+        site.run("learn", "--spam", home / "spam", "--ham", home / "ham")
+    rows = map(json.loads, site.run("check", "--json", home / "untaught").splitlines())
     yield from ((row["score"], row["verdict"] == Label.SPAM) for row in rows)
 
 

@@ -22,9 +22,9 @@ def start_sink(stack: ExitStack) -> int:
     return start(stack, SINK_PORT, "smtp-sink", *options, f"127.0.0.1:{SINK_PORT}", 3_000)
 
 
-def send(raw: bytes, port: int = PORT) -> None:
+def send(raw: bytes) -> None:
     """On a new connection. Anything but 250 raises."""
-    with smtplib.SMTP("127.0.0.1", port, "localhost") as server:
+    with smtplib.SMTP("127.0.0.1", PORT, "localhost") as server:
         server.sendmail("sender@example.org", ["user@example.test"], raw)
 
 

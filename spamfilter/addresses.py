@@ -9,6 +9,8 @@ from typing import Self
 
 from spamfilter.yamlfile import typed_path
 
+MAX_DOMAIN_CHARS = 253  # as in the DNS
+
 IPAddress = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 _HOST_AND_PORT = re.compile(r"(?:inet:)?(?:\[([\w:.%-]+)\]:|([\w.-]+):)?(\d{1,5})", re.IGNORECASE)
@@ -91,6 +93,12 @@ class Network:
 
     def __contains__(self, address: IPAddress) -> bool:
         return address in self.range
+
+
+def domains_of(host: str) -> list[str]:
+    """A host, and then each domain that it lies in."""
+    labels = host[-MAX_DOMAIN_CHARS:].split(".")
+    return [".".join(labels[start:]) for start in range(len(labels))]
 
 
 @lru_cache(maxsize=1_000)

@@ -54,7 +54,7 @@ def scan(
     has_clues = with_clues and opinion.score is not None
     clues = strongest_clues(observed, features, model.weights(features)) if has_clues else ()
     hits = tuple(rules.hits(observed.rules, model.rules_fired))
-    precedent = precedents.label_of(mail)
+    precedent = precedents.label_of(mail, features)
     return Evidence(mail.subject, _senders(mail, facts), hits, opinion, clues, precedent)
 
 

@@ -7,11 +7,9 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing.process import BaseProcess
 
 from spamfilter.errors import UserError
-from spamfilter.learners.model import untaught_model
 from spamfilter.mail.message import Raw
 from spamfilter.service.automatic import SelfTeacher, clear_label
 from spamfilter.service.filter import Filter
@@ -28,6 +26,7 @@ log = logging.getLogger(__name__)
 
 class Tutor:
     def __init__(self, spam_filter: Filter) -> None:
+        """The filter's model gets taught, so it must not be the one that workers share."""
         self._filter = spam_filter
         # Datagrams need no lock, which a killed worker could leave held.
         self._inbox, self._outbox = socket.socketpair(type=socket.SOCK_DGRAM)
@@ -59,9 +58,7 @@ class Tutor:
             self._process.join()
 
     def _run(self, supervisor: int) -> None:
-        config = self._filter.config
-        own_filter = replace(self._filter, model=untaught_model(config))
-        teacher = SelfTeacher(Store(config.database), own_filter)
+        teacher = SelfTeacher(Store(self._filter.config.database), self._filter)
         self._inbox.settimeout(PAUSE_SECONDS)
         while os.getppid() == supervisor:
             try:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from spamfilter.config import Config
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import SavedMessage
+from spamfilter.mail.text import single_spaced
 from spamfilter.service.filter import untaught_filter
 from spamfilter.service.teacher import Teacher, batches
 from spamfilter.store.database import Store
@@ -43,7 +44,7 @@ def evaluate(config: Config, mail: Iterable[Labelled], *, teach: bool = True) ->
             with teacher.transaction():
                 for label, name, message in batch:
                     verdict = spam_filter.verdict(spam_filter.scan_saved(message))
-                    subject = " ".join(message.mail.subject[:_SHOWN_SUBJECT_CHARS].split())
+                    subject = single_spaced(message.mail.subject[:_SHOWN_SUBJECT_CHARS])
                     results.append(Result(label, verdict.score, verdict.label, name, subject))
                     if teach:
                         teacher.learn(teacher.prepare(message), Lesson(label, Origin.IMPORT))

@@ -96,14 +96,18 @@ def _sender(observed: Observed) -> Hashed:
     return _four_grams("\n".join(values)[:MAX_GRAM_CHARS])
 
 
+def _lower_text(mail: Mail) -> str:
+    return _subject_and_body(mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
+
+
 def _words(observed: Observed) -> Hashed:
-    text = _subject_and_body(observed.mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
+    text = _lower_text(observed.mail)
     hashes, starts, ends = hashing.words(text)
     return Hashed(hashes, lambda position: text[starts[position] : ends[position]])
 
 
 def _text(observed: Observed) -> Hashed:
-    text = _subject_and_body(observed.mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
+    text = _lower_text(observed.mail)
     words = hashing.words(text)
 
     def wording(position: int) -> str:
@@ -129,7 +133,7 @@ def _marks(observed: Observed) -> Hashed:
         *[f"link: {piece}" for piece in set(_PIECE.findall(urls.lower()))],
         *[f"html: <{tag}>" for tag in sorted(mail.html_tags)[:MAX_HTML_TAGS]],
         *[f"part: {content_type}" for content_type in set(mail.content_types)],
-        *[f"attachment: .{file.name.rpartition('.')[2].lower()}" for file in mail.attachments],
+        *[f"attachment: .{file.extension}" for file in mail.attachments],
         *[f"subject: {word}" for word in _PIECE.findall(subject.lower())],
     ]
     if mail.hidden_text:

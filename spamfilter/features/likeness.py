@@ -21,8 +21,10 @@ class Likeness(NamedTuple):
 
     @classmethod
     def of(cls, mail: Mail, features: Features | None = None) -> Self:
-        slots = (features or extract(Observed(mail), ["text"]))["text"]
-        return cls(source_of(mail), tuple(slots[:_SKETCH_SLOTS].tolist()))
+        """`features` spare hashing the text again, if they have that group."""
+        if not features or "text" not in features:
+            features = extract(Observed(mail), ["text"])
+        return cls(source_of(mail), tuple(features["text"][:_SKETCH_SLOTS].tolist()))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -49,6 +51,6 @@ def source_of(mail: Mail) -> int:
         f"subject {_NUMBER.sub('0', mail.plain_subject.casefold())}",
         *(f"from {author.address}" for author in mail.authors),
         *(f"link {site_of(link.host)}" for link in mail.links if not link.embedded),
-        *(f"file {file.name.rpartition('.')[2].lower()}" for file in mail.attachments),
+        *(f"file {file.extension}" for file in mail.attachments),
     }
     return hashing.whole("\n".join(sorted(parts)))

@@ -48,11 +48,10 @@ class Bayes:
         return int(np.count_nonzero(self._counts.view(np.uint32)))
 
     def _evidence(self, slots: Slots) -> NDArray[np.float64]:
-        # Both counts are fetched as one number, which halves the time.
-        counts = self._counts.view(np.uint32).reshape(-1).take(slots).view(np.uint16)
+        counts = self._counts.take(slots, axis=0)
         spam, ham = self._counted.tolist()
         mean = (spam + ham) / 2
-        in_spam = counts[0::2] * math.sqrt((mean + 1) / (spam + 1)) + _SMOOTHING
-        in_ham = counts[1::2] * math.sqrt((mean + 1) / (ham + 1)) + _SMOOTHING
+        in_spam = counts[:, 0] * math.sqrt((mean + 1) / (spam + 1)) + _SMOOTHING
+        in_ham = counts[:, 1] * math.sqrt((mean + 1) / (ham + 1)) + _SMOOTHING
         evidence: NDArray[np.float64] = np.log(in_spam / in_ham)
         return evidence

@@ -98,7 +98,7 @@ class Course:
 
     def insist(self, number: int, is_misjudged: Callable[[], bool]) -> bool:
         """Count a lesson again for as long as it is misjudged. Returns whether it was."""
-        self.settle()
+        self._settle()
         self._rehearse(self.standings[number].label.other)
         if not self._choosy:
             return False  # the others would turn against all similar mail, or not at all
@@ -117,13 +117,13 @@ class Course:
             for label in Label:
                 self._review(label)
 
-    def settle(self) -> None:
+    def _settle(self) -> None:
         """Do what was put off, since many changes in a row need it only once."""
         if self._needs_refit:
             self._refit()
 
     def finish(self) -> Changes:
-        self.settle()
+        self._settle()
         self._calibrate()
         changes, self.changes = self.changes, Changes()
         return changes
@@ -134,8 +134,7 @@ class Course:
 
     def _review(self, label: Label) -> None:
         uncounted = self._uncounted[label] if self._choosy else []
-        chance = random.Random(len(self.standings))
-        for number in chance.sample(uncounted, min(len(uncounted), REVIEWED_LESSONS)):
+        for number in self._some_of(uncounted):
             if self._is_needed(number):
                 self._count(number)
 
@@ -144,10 +143,13 @@ class Course:
         if not self._fitting:
             return
         numbers = [number for number, it in self.standings.items() if it.label is label]
-        chance = random.Random(len(self.standings))
-        for number in chance.sample(numbers, min(len(numbers), REVIEWED_LESSONS)):
+        for number in self._some_of(numbers):
             for learner in self._fitting:
                 self._apply(learner, Step(self._recall(number).features, label, 1))
+
+    def _some_of(self, numbers: list[int]) -> list[int]:
+        chance = random.Random(len(self.standings))
+        return chance.sample(numbers, min(len(numbers), REVIEWED_LESSONS))
 
     def _count_while(self, number: int, is_misjudged: Callable[[], bool]) -> None:
         while self.standings[number].weight < MAX_WEIGHT and is_misjudged():

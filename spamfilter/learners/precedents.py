@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from spamfilter.features.groups import Features
 from spamfilter.features.likeness import Likeness, source_of
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.message import Mail
@@ -23,10 +24,10 @@ class Precedents:
             likeness = Likeness.from_bytes(stored)
             self._by_source.setdefault(likeness.source, []).append((label, likeness))
 
-    def label_of(self, mail: Mail) -> Label | None:
+    def label_of(self, mail: Mail, features: Features) -> Label | None:
         """That of the nearest copy, and of the latest among equals."""
         if not self._by_source or not (candidates := self._by_source.get(source_of(mail))):
             return None
-        likeness = Likeness.of(mail)
+        likeness = Likeness.of(mail, features)
         label, nearest = max(candidates, key=lambda it: likeness.overlap(it[1]))
         return label if likeness.overlap(nearest) >= MIN_OVERLAP else None

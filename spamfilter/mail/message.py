@@ -33,6 +33,10 @@ class Attachment(NamedTuple):
     content_type: str
     contents: tuple[str, ...] = ()  # the names in a zip file
 
+    @property
+    def extension(self) -> str:
+        return self.name.rpartition(".")[2].lower()
+
 
 class Mailbox(NamedTuple):
     name: str

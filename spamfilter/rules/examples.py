@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from spamfilter.mail.message import Attachment, Mail
 from spamfilter.mail.parse import parse
-from spamfilter.mail.text import with_crlf
+from spamfilter.mail.text import single_spaced, with_crlf
 from spamfilter.yamlfile import WrongField
 
 MAX_REPEAT = 10_000
@@ -41,7 +41,7 @@ class Example:
             "content-type": f"text/{'html' if self.html else 'plain'}; charset=utf-8",
         }
         fields |= {name.lower(): value for name, value in self.header.items()}
-        lines = (f"{name}: {' '.join(value.split())}\n" for name, value in fields.items() if value)
+        lines = (f"{name}: {single_spaced(value)}\n" for name, value in fields.items() if value)
         mail = parse(
             with_crlf(f"{''.join(lines)}\n{(self.body + self.html) * self.repeat}\n".encode())
         )

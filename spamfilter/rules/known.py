@@ -1,6 +1,5 @@
 """What rule files say of domains and brands, for the structural tests to use."""
 
-import ipaddress
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,11 +10,11 @@ from typing import Self
 from ada_url import idna
 from publicsuffixlist import PublicSuffixList
 
+from spamfilter.addresses import MAX_DOMAIN_CHARS, domains_of, ip_address
 from spamfilter.mail.text import folded, plain
 from spamfilter.yamlfile import WrongField
 
 MAX_NAME_CHARS = 200
-MAX_HOST_CHARS = 253
 MAX_DOMAIN_LABELS = 8
 # A shorter name turns up inside other words by chance.
 MIN_LOOK_ALIKE_CHARS = 6
@@ -146,13 +145,13 @@ def words_of(text: str) -> list[str]:
 
 def site_of(host: str) -> str:
     """The domain that someone has registered, or been given by a hosting service."""
-    return _site_of(host[-MAX_HOST_CHARS:])  # so that no sender can swell the cache
+    return _site_of(host[-MAX_DOMAIN_CHARS:])  # so that no sender can swell the cache
 
 
 @lru_cache(maxsize=_CACHED_HOSTS)
 def _site_of(host: str) -> str:
     site: str | None = _suffixes().privatesuffix(host)
-    return host if not site or (host[-1].isdigit() and _is_address(host)) else site
+    return host if not site or (host[-1].isdigit() and str(ip_address(host)) == host) else site
 
 
 @cache
@@ -162,25 +161,18 @@ def _suffixes() -> PublicSuffixList:
 
 def _spellings(host: str) -> tuple[str, ...]:
     """The entries of a list that would cover it."""
-    return _spellings_of(host[-MAX_HOST_CHARS:])
+    return _spellings_of(host[-MAX_DOMAIN_CHARS:])
 
 
 @lru_cache(maxsize=_CACHED_HOSTS)
 def _spellings_of(host: str) -> tuple[str, ...]:
     site = site_of(host)
     label, _, ending = site.partition(".")
-    labels = host.split(".")[-MAX_DOMAIN_LABELS:]
-    domains = [".".join(labels[start:]) for start in range(len(labels) - site.count("."))]
+    domains = [
+        it for it in domains_of(host)[-MAX_DOMAIN_LABELS:] if it.count(".") >= site.count(".")
+    ]
     return (*domains, f"{label}.*") if _ESTABLISHED_ENDING.fullmatch(ending) else tuple(domains)
 
 
 def _skeleton(label: str) -> str:
     return label.replace("rn", "m").replace("vv", "w").translate(_ALIKE)
-
-
-def _is_address(host: str) -> bool:
-    try:
-        ipaddress.IPv4Address(host)
-    except ValueError:
-        return False
-    return True

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import webencodings
 from ada_url import idna
 
-from spamfilter.addresses import IPAddress, Network
+from spamfilter.addresses import MAX_DOMAIN_CHARS, IPAddress, Network, domains_of
 from spamfilter.config import ListFiles
 from spamfilter.errors import UserError
 
 SITE = ""  # in place of a user: the entry holds for everyone
-MAX_DOMAIN_CHARS = 253  # as in the DNS
 
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9_-]{0,62}")
 _WILDCARD = re.compile(r"^(?:\*?@)?(?:\*?\.)?")
@@ -98,7 +97,7 @@ class Lists:
         ]
         if found := self._listed(candidates):
             return max(found, key=_precedence)
-        domains = {domain for host in senders.link_hosts for domain in _domains(host)}
+        domains = {domain for host in senders.link_hosts for domain in domains_of(host)}
         return min(self._listed(Entry(Kind.BLOCK_URL, user, d) for d in domains), default=None)
 
     def _listed(self, candidates: Iterable[Entry]) -> set[Entry]:
@@ -134,12 +133,7 @@ def _forms(address: str) -> list[str]:
     if not at:
         return []
     local, domain = local.strip('"'), _ascii(domain)
-    return [f"{local}@{domain}", f"{local.partition('+')[0]}@{domain}", *_domains(domain)]
-
-
-def _domains(host: str) -> list[str]:
-    labels = host[-MAX_DOMAIN_CHARS:].split(".")
-    return [".".join(labels[start:]) for start in range(len(labels))]
+    return [f"{local}@{domain}", f"{local.partition('+')[0]}@{domain}", *domains_of(domain)]
 
 
 def _ascii(domain: str) -> str:

@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from spamfilter.addresses import Network, ip_address
+from spamfilter.addresses import MAX_DOMAIN_CHARS, Network, ip_address
 from spamfilter.lazy import lazy
 from spamfilter.mail.message import Link, Mail, Mailbox
 from spamfilter.mail.text import plain
-from spamfilter.rules.known import MAX_HOST_CHARS, Brand, Known, is_named_after, site_of, words_of
+from spamfilter.rules.known import Brand, Known, is_named_after, site_of, words_of
 
 MAX_MEASURED_CHARS = 5_000
 MAX_MEASURED_LINKS = 300
@@ -125,7 +125,7 @@ class Measures:
 
     @lazy
     def name_is_other_address(self) -> bool:
-        found = _DOMAIN_AFTER_AT.search(self._author.name[:MAX_HOST_CHARS].lower())
+        found = _DOMAIN_AFTER_AT.search(self._author.name[:MAX_DOMAIN_CHARS].lower())
         return found is not None and site_of(found[1]) != self._site
 
     @lazy
@@ -201,7 +201,7 @@ class Measures:
 
     @lazy
     def _link_hosts(self) -> set[str]:
-        return {link.host[-MAX_HOST_CHARS:] for link in self._links}
+        return {link.host[-MAX_DOMAIN_CHARS:] for link in self._links}
 
     @lazy
     def _other_reply_addresses(self) -> list[str]:
@@ -214,7 +214,7 @@ class Measures:
 
     def _falsely_shown_host(self, link: Link) -> str:
         shown = _SHOWN_HOST.fullmatch(link.text[:MAX_MEASURED_CHARS].lower())
-        if not shown or not self._is_elsewhere(host := link.host[-MAX_HOST_CHARS:]):
+        if not shown or not self._is_elsewhere(host := link.host[-MAX_DOMAIN_CHARS:]):
             return ""
         return shown[1] if site_of(shown[1]) != site_of(host) else ""
 
@@ -274,4 +274,4 @@ def _is_private(host: str) -> bool:
 
 
 def _host(address: str) -> str:
-    return address.rpartition("@")[2][-MAX_HOST_CHARS:]
+    return address.rpartition("@")[2][-MAX_DOMAIN_CHARS:]

@@ -5,6 +5,7 @@ import logging
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.service.filter import Filter
+from spamfilter.service.log_line import MAX_LOGGED_CHARS
 from spamfilter.service.teacher import Outcome, Teacher
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import Lesson, Origin
@@ -16,7 +17,6 @@ MAX_HAM_SCORE = 1.0
 KEPT_LESSONS = 2_000  # of each class
 # Forgetting can mean fitting a learner afresh, so it is done for many lessons at once.
 _SPARE_LESSONS = 100
-_LOGGED_CHARS = 200
 
 log = logging.getLogger(__name__)
 
@@ -51,5 +51,5 @@ class SelfTeacher:
             outcome = self._teacher.learn(material, Lesson(label, Origin.AUTOMATIC))
             self._teacher.forget_automatic(label, KEPT_LESSONS, _SPARE_LESSONS)
         if outcome is not Outcome.UNCHANGED:
-            message_id = "".join(message.mail.header("message-id"))[:_LOGGED_CHARS]
+            message_id = "".join(message.mail.header("message-id"))[:MAX_LOGGED_CHARS]
             log.info("learned automatically as %s: message_id=%r", label, message_id)

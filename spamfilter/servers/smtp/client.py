@@ -50,7 +50,7 @@ class Client:
             raise LineDown(self.hop, f"{reply.code} {reply.text}")
 
     async def command(self, line: str) -> Reply:
-        (reply,) = await self.exchange([f"{line}\r\n".encode(errors="surrogateescape")], 1)
+        (reply,) = await self.commands([line])
         return reply
 
     async def commands(self, lines: list[str]) -> list[Reply]:
