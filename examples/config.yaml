@@ -4,15 +4,26 @@
 database: sqlite:////var/lib/spamfilter/spamfilter.db
 
 proxy:
+  enabled: true         # false if you use only the milter or spamd
   listen: 127.0.0.1:10025
   next_hop: 127.0.0.1:10026
   mode: before-queue    # or after-queue; it must match Postfix's master.cf
+
+milter:
+  listen: null          # such as 127.0.0.1:10027, with copies_to: 127.0.0.1:10026
+spamd:
+  listen: null          # such as 127.0.0.1:7830
+
+users:
+  domains: []           # where ann@ is the login ann, such as [example.org]
+sync:
+  maildirs: []          # such as ["/home/{user}/Maildir"]
 
 observe: false          # true: note the verdict in a header, and change and refuse nothing
 
 thresholds:
   tag: 5
-  reject: null          # 15 is a safe value
+  reject: null          # consider 15, once you have seen a few weeks of scores
 
 subject_tag: null       # such as "[SPAM]"; it breaks the sender's DKIM signature
 contact: null           # named in refusals; by default, postmaster at the recipient's domain

@@ -1,11 +1,16 @@
 """Where to listen and where to deliver, as written in settings and on the command line."""
 
 import ipaddress
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
+
+from ada_url import idna
 
 from spamfilter.yamlfile import typed_path
 
@@ -14,6 +19,7 @@ MAX_DOMAIN_CHARS = 253  # as in the DNS
 IPAddress = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 _HOST_AND_PORT = re.compile(r"(?:inet:)?(?:\[([\w:.%-]+)\]:|([\w.-]+):)?(\d{1,5})", re.IGNORECASE)
+_MAX_SOCKET_PATH_BYTES = 107
 _LOOPBACK = "127.0.0.1"
 _THIS_HOST = {_LOOPBACK, "localhost", "0.0.0.0", "::"}
 
@@ -93,6 +99,39 @@ class Network:
 
     def __contains__(self, address: IPAddress) -> bool:
         return address in self.range
+
+
+@contextmanager
+def short_path(path: Path) -> Iterator[str]:
+    """A name for a unix socket that fits the kernel's 107 bytes, however deep its folder lies."""
+    if len(bytes(path)) <= _MAX_SOCKET_PATH_BYTES:
+        yield str(path)
+        return
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)
+
+
+def ascii_domain(domain: str) -> str:
+    domain = domain.rstrip(".")[-MAX_DOMAIN_CHARS:]
+    return domain if domain.isascii() else idna.encode(domain.encode(errors="replace")).decode()
+
+
+def forms_of(address: str) -> list[str]:
+    """An address, the same without its +extension, and its domains: the narrowest first."""
+    local, at, domain = address.lower().rpartition("@")
+    if not at:
+        return []
+    local, domain = local.strip('"'), ascii_domain(domain)
+    return [f"{local}@{domain}", f"{local.partition('+')[0]}@{domain}", *domains_of(domain)]
+
+
+def scopes_of(recipient: str, user: str) -> list[str]:
+    """What a setting or a list entry for a recipient may be given for: the narrowest first."""
+    own, users = forms_of(recipient), forms_of(user)
+    return list(dict.fromkeys([*own[:2], *users[:1], *own[2:], *users[2:]]))
 
 
 def domains_of(host: str) -> list[str]:

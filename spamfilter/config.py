@@ -4,10 +4,11 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from spamfilter.addresses import Address, Network, NextHop
+from spamfilter.addresses import Address, Network, NextHop, forms_of
 from spamfilter.yamlfile import Place, WrongField, number, read_yaml, typed_path
 
 SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
@@ -18,6 +19,7 @@ MIN_FALSE_POSITIVE_RATE = 0.0001
 MAX_FALSE_POSITIVE_RATE = 0.05
 MAX_SUBJECT_TAG_CHARS = 100
 MAX_CONTACT_CHARS = 200
+SOCKET_NAME = "spamfilter.sock"
 
 _SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!:memory:)([^?\s][^?]*)(.*)")
 _SIZE = re.compile(r"(\d[\d_]*) ?(?:([kmg])i?)?b?")
@@ -68,6 +70,7 @@ class Workers(int):
 
 @dataclass(frozen=True)
 class ProxySettings:
+    enabled: bool = True
     listen: Address = Address("127.0.0.1", 10025)
     next_hop: NextHop = NextHop("smtp", Address("127.0.0.1", 10026))
     mode: Mode = Mode.BEFORE_QUEUE
@@ -94,6 +97,14 @@ class Thresholds:
             raise WrongField("reject", "would refuse good mail; null switches it off")
         if self.reject is not None and self.tag is not None and self.reject < self.tag:
             raise WrongField("reject", f"must not be below the tag threshold, {self.tag:g}")
+
+    def overridden(self, own: dict[str, float | None]) -> "Thresholds":
+        """Someone who tags later than the site does not want mail refused before that."""
+        if unknown := own.keys() - vars(self).keys():
+            raise ValueError(f"unknown key {unknown.pop()!r}; known: tag, reject")
+        tag = own.get("tag", self.tag)
+        reject = self.reject if self.reject is None or tag is None else max(self.reject, tag)
+        return Thresholds(**vars(self) | {"reject": reject} | own)
 
     @property
     def spam_from(self) -> float:
@@ -144,8 +155,79 @@ class Listener:
 
 
 @dataclass(frozen=True)
-class Spamd(Listener):
+class Milter:
+    listen: Address | None = None
+    scan_logins: bool = False
+    record_only: tuple[str, ...] = ("ORIGINATING", "MSA")  # as Postfix and Sendmail name theirs
+    copies_to: Address | None = None
+
+
+@dataclass(frozen=True)
+class Spamd:
+    listen: Address | None = None
     allow_tell: bool = False
+
+
+@dataclass(frozen=True)
+class UserSettings:
+    domains: tuple[str, ...] = ()
+    map: tuple[Path, ...] = ()
+    thresholds: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    trusted: tuple[str, ...] = ()
+    max_weight: int = 10
+    socket: Path | None = None
+    agents: tuple[str, ...] = ("vmail",)
+
+    def __post_init__(self) -> None:
+        if self.max_weight < 0:
+            raise WrongField("max_weight", "must be 0 or more")
+        for whose in self.thresholds:
+            if "." not in whose and "@" not in whose:
+                raise WrongField("thresholds", f"{whose!r} is neither an address nor a domain")
+
+
+@dataclass(frozen=True)
+class Reports:
+    spam: tuple[str, ...] = ()
+    ham: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, addresses in vars(self).items():
+            if not all("@" in address for address in addresses):
+                raise WrongField(name, f"expected a whole address, such as {name}@example.org")
+        if {*map(str.lower, self.spam)} & {*map(str.lower, self.ham)}:
+            raise WrongField("ham", "has an address that is for spam too")
+
+
+class Tls(StrEnum):
+    IMPLICIT = "implicit"
+    STARTTLS = "starttls"
+
+
+@dataclass(frozen=True)
+class ImapAccount:
+    host: str = ""
+    port: int | None = None
+    tls: Tls | None = None
+    login: str = ""
+    password_file: Path | None = None
+    ca_file: Path | None = None
+    user: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("host", "login", "password_file"):
+            if not getattr(self, name):
+                raise ValueError(f"an IMAP account needs a {name}")
+        if self.port is not None and not 0 < self.port < 1 << 16:
+            raise WrongField("port", "lies between 1 and 65535")
+
+
+@dataclass(frozen=True)
+class Sync:
+    maildirs: tuple[Path, ...] = ()
+    imap: tuple[ImapAccount, ...] = ()
+    junk_folders: tuple[str, ...] = ()
+    ignored_folders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -163,7 +245,10 @@ class Config:
     learning: Learning = Learning()
     workers: Workers = Workers.from_text("auto")
     dns: Dns = Dns()
-    milter: Listener = Listener()
+    users: UserSettings = field(default_factory=UserSettings)
+    reports: Reports = Reports()
+    sync: Sync = Sync()
+    milter: Milter = Milter()
     spamd: Spamd = Spamd()
     web: Listener = Listener()
 
@@ -179,6 +264,49 @@ class Config:
             )
         if not (contact.isprintable() and contact.isascii()) or len(contact) > MAX_CONTACT_CHARS:
             raise WrongField("contact", f"must be one ASCII line, {MAX_CONTACT_CHARS} long at most")
+        for whose, own in self.users.thresholds.items():
+            try:
+                self.thresholds.overridden(_in_lower_case(own))
+            except ValueError as error:
+                raise WrongField("users", f"thresholds of {whose}: {error}") from error
+        if self.proxy.enabled and self.proxy.listen.is_same(self.milter.copies_to or Address()):
+            raise WrongField("milter", "copies_to is where the filter itself listens")
+
+    @cached_property
+    def own_thresholds(self) -> dict[str, Thresholds]:
+        """By address or domain, spelt as list entries are."""
+        return {
+            _scope(whose): self.thresholds.overridden(_in_lower_case(own))
+            for whose, own in self.users.thresholds.items()
+        }
+
+    @property
+    def database_file(self) -> Path | None:
+        sqlite = _SQLITE.fullmatch(self.database)
+        return Path(sqlite[2]) if sqlite else None
+
+    @property
+    def is_database_closed(self) -> bool:
+        """To this account, which must then go through the daemon."""
+        if not (file := self.database_file):
+            return False
+        if os.path.lexists(file):
+            return not os.access(file, os.R_OK | os.W_OK)
+        return os.path.lexists(file.parent) and not os.access(file.parent, os.W_OK | os.X_OK)
+
+    @property
+    def socket(self) -> Path:
+        folder = self.database_file.parent if self.database_file else Path("/run/spamfilter")
+        return self.users.socket or folder / SOCKET_NAME
+
+
+def _in_lower_case(own: dict[str, float | None]) -> dict[str, float | None]:
+    return {name.lower(): value for name, value in own.items()}
+
+
+def _scope(whose: str) -> str:
+    whose = whose.strip("<>").removeprefix("*").removeprefix("@")
+    return forms_of(whose)[0] if "@" in whose else forms_of(f"@{whose}")[2]
 
 
 def find_config(named: Path | None) -> Path | None:
@@ -200,4 +328,14 @@ def load_config(file: Path | None) -> Config:
         listen=config.proxy.listen.under(folder),
         next_hop=config.proxy.next_hop.under(folder),
     )
-    return replace(config, database=database, proxy=proxy)
+    milter = replace(
+        config.milter,
+        listen=_under(folder, config.milter.listen),
+        copies_to=_under(folder, config.milter.copies_to),
+    )
+    spamd = replace(config.spamd, listen=_under(folder, config.spamd.listen))
+    return replace(config, database=database, proxy=proxy, milter=milter, spamd=spamd)
+
+
+def _under(folder: Path, address: Address | None) -> Address | None:
+    return address and address.under(folder)

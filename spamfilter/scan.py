@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spamfilter.addresses import IPAddress
+from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.features.groups import Observed, extract
 from spamfilter.learners.clues import Clue, strongest_clues
 from spamfilter.learners.model import Model, Opinion
@@ -32,7 +33,8 @@ class Evidence:
     hits: tuple[Hit, ...]
     opinion: Opinion | None  # None when only the header was scanned
     clues: tuple[Clue, ...] = ()
-    precedent: Label | None = None  # what a person taught a near copy as
+    precedent: Label | None = None  # what the administrator taught a near copy as
+    fingerprint: Fingerprint | None = None
 
     @property
     def is_partial(self) -> bool:
@@ -47,6 +49,7 @@ def scan(
     precedents: Precedents,
     *,
     with_clues: bool = False,
+    with_fingerprint: bool = False,
 ) -> Evidence:
     observed = Observed(mail, rules.match(mail))
     features = extract(observed, model.groups)
@@ -55,7 +58,9 @@ def scan(
     clues = strongest_clues(observed, features, model.weights(features)) if has_clues else ()
     hits = tuple(rules.hits(observed.rules, model.rules_fired))
     precedent = precedents.label_of(mail, features)
-    return Evidence(mail.subject, _senders(mail, facts), hits, opinion, clues, precedent)
+    fingerprint = Fingerprint.of(mail, features) if with_fingerprint else None
+    senders = _senders(mail, facts)
+    return Evidence(mail.subject, senders, hits, opinion, clues, precedent, fingerprint)
 
 
 def scan_header(mail: Mail, facts: Facts, rules: RuleSet) -> Evidence:

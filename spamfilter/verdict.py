@@ -1,16 +1,20 @@
 """From the evidence of a scan to what happens for one recipient."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from spamfilter.config import Thresholds
+from spamfilter.learners.overlay import match_overlay
 from spamfilter.learners.protocol import Label
-from spamfilter.rules.lists import Entry, Kind, Lists
+from spamfilter.rules.lists import SITE, Entry, Kind, Lists, Senders
 from spamfilter.rules.rule import REFUSAL_POINTS, Hit
 from spamfilter.scan import Evidence
 
 # RFC 2142: people must be able to reach these, also to complain of being blocked.
 ALWAYS_DELIVERED = ("postmaster", "abuse")
+OVERLAY_PREFIX = "USER_TAUGHT_"
 
 _LIST_HITS = {
     Kind.ALLOW: Hit("ALLOW_LIST", -REFUSAL_POINTS, "The allow list{whose} has {value}"),
@@ -21,6 +25,10 @@ _LIST_HITS = {
 }
 _PRECEDENT_HITS = {
     label: Hit(f"TAUGHT_AS_{label.name}", 0.0, f"A person taught nearly the same mail as {label}")
+    for label in Label
+}
+_OVERLAY_HITS = {
+    label: Hit(OVERLAY_PREFIX + label.name, 0.0, f"The recipient taught such mail as {label}")
     for label in Label
 }
 
@@ -37,6 +45,8 @@ class Policy:
     lists: Lists
     recipient: str = ""
     may_refuse: bool = True
+    scopes: Sequence[str] = ()  # whose list entries apply
+    overlay: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -71,10 +81,18 @@ class Verdict:
         return f"{shown:.1f}"
 
 
+class Outlook(NamedTuple):
+    """What the envelope alone says about a recipient's verdict."""
+
+    listed: Kind | None
+    thresholds: Thresholds
+    is_refused: bool  # by their own list, whatever the message holds
+
+
 def decide(evidence: Evidence, policy: Policy) -> Verdict:
     tag, reject = policy.thresholds.tag, policy.thresholds.reject
     required = reject if tag is None else tag
-    entry = policy.lists.match(evidence.senders, policy.recipient)
+    entry = policy.lists.match(evidence.senders, policy.scopes)
     if entry and entry.kind is Kind.ALLOW:
         hit = _list_hit(entry)
         return Verdict(Action.DELIVER, hit.points, required, (hit,), None, evidence)
@@ -83,10 +101,10 @@ def decide(evidence: Evidence, policy: Policy) -> Verdict:
     opinion = evidence.opinion
     learner_points = opinion.points if opinion and opinion.score is not None else None
     score = sum(hit.points for hit in hits) + (learner_points or 0.0)
-    if evidence.precedent and not any(hit.is_decree for hit in hits):
-        turned = _turned_score(score, evidence.precedent, policy.thresholds)
-        if turned != score:
-            hits = (_PRECEDENT_HITS[evidence.precedent]._replace(points=turned - score), *hits)
+    if (taught := _taught(evidence, policy)) and not any(hit.is_decree for hit in hits):
+        label, hit = taught
+        if (turned := _turned_score(score, label, policy.thresholds)) != score:
+            hits = (hit._replace(points=turned - score), *hits)
             score = turned
     if any(hit.refuses for hit in hits) or (reject is not None and score >= reject):
         may_refuse = policy.may_refuse and not _is_always_delivered(policy.recipient)
@@ -94,6 +112,32 @@ def decide(evidence: Evidence, policy: Policy) -> Verdict:
     else:
         action = Action.TAG if tag is not None and score >= tag else Action.DELIVER
     return Verdict(action, score, required, hits, learner_points, evidence)
+
+
+def mildest(verdicts: Sequence[Verdict]) -> Verdict:
+    """For recipients who must share one. Among equals, one that no one's own list has decided."""
+    return min(verdicts, key=lambda it: (it.label is Label.SPAM, abs(it.score)))
+
+
+def outlook(envelope: Senders, policy: Policy) -> Outlook:
+    entry = policy.lists.match(envelope, policy.scopes)
+    if not entry or entry.kind is not Kind.BLOCK or entry.user == SITE:
+        return Outlook(entry.kind if entry else None, policy.thresholds, is_refused=False)
+    # An allow entry that matches `From` could still win.
+    is_final = not policy.lists.may_allow(policy.scopes[: policy.scopes.index(entry.user) + 1])
+    is_refused = is_final and not _is_always_delivered(policy.recipient)
+    return Outlook(entry.kind, policy.thresholds, is_refused)
+
+
+def _taught(evidence: Evidence, policy: Policy) -> tuple[Label, Hit] | None:
+    """What people have said of such mail. The recipient's word comes first."""
+    if policy.overlay and evidence.fingerprint:
+        match = match_overlay(policy.overlay, evidence.fingerprint)
+        # Anyone can write a sender's name, so that alone does not outweigh the rules.
+        is_suspect = sum(hit.points for hit in evidence.hits) >= policy.thresholds.spam_from
+        if match and (match.is_near_copy or match.label is Label.SPAM or not is_suspect):
+            return match.label, _OVERLAY_HITS[match.label]
+    return (evidence.precedent, _PRECEDENT_HITS[evidence.precedent]) if evidence.precedent else None
 
 
 def _turned_score(score: float, label: Label, thresholds: Thresholds) -> float:

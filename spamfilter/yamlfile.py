@@ -66,6 +66,29 @@ def read_yaml(file: Path, kind: type[T]) -> T:
     return value
 
 
+def read_plain(file: Path) -> dict[str, Any]:
+    """The mappings and lists of a file that `read_yaml` has passed, to be written out again."""
+
+    def plain(node: yaml.Node) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            # Keys with a dot or an @ are data, such as domains, and keep their spelling.
+            return {
+                key.value if re.search("[.@]", key.value) else _spelling(key.value): plain(value)
+                for key, value in node.value
+            }
+        if isinstance(node, yaml.SequenceNode):
+            return [*map(plain, node.value)]
+        if node.tag == _NULL:
+            return None
+        read = (
+            yaml.safe_load(node.value) if re.fullmatch(r"[\d.]+|true|false", node.value) else None
+        )
+        return read if str(read).lower() == node.value else node.value
+
+    root = yaml.compose(file.read_bytes(), Loader=yaml.CSafeLoader)
+    return (root and plain(root)) or {}
+
+
 def typed_path(text: str) -> Path:
     if not text.strip() or not text.isprintable():
         raise ValueError(f"{text!r} is not a path")

@@ -1,15 +1,16 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
 
-from tests.support.site import Site
+from tests.support.site import Site, open_folder
 from tests.support.smtp import NextHop
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
-os.environ["PATH"] += os.pathsep + "/usr/sbin"
+os.environ["PATH"] += ":/usr/sbin:/opt/exim4/usr/sbin"  # .ci/run unpacks Exim there
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +32,14 @@ def site(tmp_path):
     site = Site(tmp_path)
     yield site
     site.close()
+
+
+@pytest.fixture
+def open_site(require):
+    """One that other accounts can enter."""
+    require(root=True)
+    with open_folder() as folder, closing(Site(folder)) as site:
+        yield site
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import pytest
 from spamfilter.config import LearnerName, load_config
 from spamfilter.service import automatic
 from spamfilter.service.filter import untaught_filter
+from spamfilter.service.teacher import Teacher
 from spamfilter.store.database import Store
 from tests.support.mail import GTUBE, is_tagged, mbox, message, multipart, sample, sample_text
 from tests.support.site import wait_for
@@ -87,7 +88,8 @@ def clear_spam(number):
 
 def self_teacher(site):
     config = load_config(site.config)
-    return automatic.SelfTeacher(Store(config.database), untaught_filter(config))
+    spam_filter = untaught_filter(config)
+    return automatic.SelfTeacher(Teacher(Store(config.database), spam_filter), spam_filter)
 
 
 @pytest.fixture

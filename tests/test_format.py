@@ -6,15 +6,18 @@ make one again: add a file for a new format, and a version for a changed group o
 
 import hashlib
 import lzma
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.features.groups import GROUPS, Observed
 from spamfilter.features.likeness import Likeness
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.store import models, tables
-from tests.support.mail import message, multipart, sample
+from tests.support.mail import message, multipart, newsletter, sample
 
 STORES = Path(__file__).parent / "stores"
 MESSAGE = b"Received: from a (a.example [192.0.2.7]) by mx\r\nX-Odd: One two\r\n" + multipart(
@@ -34,11 +37,12 @@ DIGESTS = {
 
 
 def make_store(site):
-    """With a snapshot, steps after it, and list entries."""
+    """With a snapshot, steps after it, list entries and, from format 2, a user's lesson."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(models, "STEPS_BETWEEN_SNAPSHOTS", 0)
         site.teach(20)
     site.run("learn", "--spam", mail=message("A person's lesson"))
+    site.run("learn", "--spam", "--user", "ann@example.test", mail=newsletter(1))
     site.run("block", "bad.example", "--user", "ann@example.test")
 
 
@@ -60,6 +64,28 @@ def test_a_message_keeps_its_likeness():
     assert hashlib.sha256(likeness).hexdigest()[:16] == "77783903847b3130"
 
 
+def test_a_message_keeps_its_fingerprint():
+    fingerprint = Fingerprint.of(SavedMessage(MESSAGE).mail, {}).to_bytes()
+    assert hashlib.sha256(fingerprint).hexdigest()[:16] == "3a17a785e1be4742"
+
+
+def test_a_migrated_store_has_the_tables_of_a_new_one(site):
+    def layout():
+        with closing(sqlite3.connect(site.database)) as database:
+            names = database.execute("SELECT type, name FROM sqlite_schema").fetchall()
+            return {
+                it: database.execute(f"PRAGMA {it[0]}_info({it[1]})").fetchall() for it in names
+            }
+
+    site.run("allow", "example.org")
+    new = layout()
+    for file in site.folder.glob("spamfilter.db*"):
+        file.unlink()
+    site.database.write_bytes(lzma.decompress((STORES / "format-1.db.xz").read_bytes()))
+    site.stats()
+    assert layout() == new
+
+
 @pytest.mark.parametrize("number", range(1, tables.FORMAT + 1))
 def test_a_store_of_each_format_opens_whole(site, number):
     site.database.write_bytes(lzma.decompress((STORES / f"format-{number}.db.xz").read_bytes()))
@@ -70,6 +96,13 @@ def test_a_store_of_each_format_opens_whole(site, number):
     ]
     assert site.check(message("A person's lesson"))["verdict"] == "spam"
     assert "block bad.example for ann@example.test" in site.run("lists").output
+    if number >= 2:
+        assert site.hits(newsletter(2), "--user", "ann@example.test") == ["USER_TAUGHT_SPAM"]
+    # The site takes no user's word against mail from an author whom it knows as good.
+    site.run(
+        "learn", "--spam", "--user", "bob", mail=sample("spam", 50, From="person1@club.example")
+    )
+    assert [lesson["reach"] for lesson in site.lessons("bob")] == ["personal"]
     for label in ("spam", "ham"):
         site.run("forget", *(site.write(f"{n}.eml", sample(label, n)) for n in range(20)))
     site.run("forget", mail=message("A person's lesson"))

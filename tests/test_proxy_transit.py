@@ -1,6 +1,7 @@
 """What the proxy owes to the message and the envelope, whatever the verdict."""
 
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -320,3 +321,14 @@ def test_a_loop_is_ended(line):
     hops = b"Received: by relay.example\r\n"
     assert send(line[0], hops * 100 + message()).startswith("250")
     assert send(line[0], hops * 101 + message()).startswith("554 5.4.6")
+
+
+def test_a_client_that_closes_its_half_after_the_dot_still_gets_the_answer(site, hop):
+    daemon = site.serve()
+    for farewell in (b"QUIT\r\n", b""):
+        with Client(site.port) as client:
+            client.begin()
+            client.link.sendall(message() + b".\r\n" + farewell)
+            client.link.shutdown(socket.SHUT_WR)
+            assert [client.reply()[:3] for _ in range(2)] == ["250", "221" if farewell else ""]
+    assert len(hop.delivered) == 2 and "ERROR" not in daemon.log

@@ -9,10 +9,12 @@ import click
 from spamfilter import __version__
 from spamfilter.cli.check import check
 from spamfilter.cli.evaluate import evaluate
+from spamfilter.cli.filter import filter_message
 from spamfilter.cli.learn import forget, learn, stats
 from spamfilter.cli.lists import allow, block, lists
 from spamfilter.cli.rules import rules
 from spamfilter.cli.serve import config, serve
+from spamfilter.cli.users import lessons, users
 from spamfilter.errors import UserError, printable
 
 EXIT_INTERRUPTED = 130
@@ -57,5 +59,9 @@ def main(context: click.Context, file: Path | None) -> None:
     context.obj = file
 
 
-for command in (allow, block, check, config, evaluate, forget, learn, lists, rules, serve, stats):
+for command in (
+    *(serve, config, check, filter_message, evaluate, rules),
+    *(learn, forget, stats, users, lessons),
+    *(allow, block, lists),
+):
     main.add_command(command)

@@ -21,7 +21,7 @@ MAX_CLUE_CHARS = 60
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each message.")
-@click.option("--user", default="", metavar="ADDRESS", help="Apply this recipient's lists too.")
+@click.option("--user", default="", metavar="USER", help="Apply this user's lists and lessons.")
 @click.option("--sender", metavar="ADDRESS", help="The envelope sender, instead of Return-Path.")
 @click.option("--client", metavar="IP", help="The client, instead of what Received says.")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
@@ -47,7 +47,7 @@ def check(
         raise UserError(f"--client: {client!r} is not an IP address")
     config = settings()
     reading = Reading(paths)
-    spam_filter = load_filter(config)
+    spam_filter = load_filter(config, user)
     labels: set[str] = set()
     for name, message in reading.with_progress("Checking"):
         facts = spam_filter.facts_of(message, sender, peer)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -14,6 +14,7 @@ import click
 from spamfilter.errors import UserError, printable
 
 if TYPE_CHECKING:
+    from spamfilter.addresses import Address
     from spamfilter.config import Config
     from spamfilter.learners.protocol import Label
     from spamfilter.mail.saved import SavedMessage
@@ -33,6 +34,13 @@ def settings() -> Config:
     from spamfilter.config import load_config
 
     return load_config(config_file())
+
+
+def daemon_instead(config: Config) -> Address | None:
+    """Where to turn, for an account that cannot open the database."""
+    from spamfilter.addresses import Address
+
+    return Address(path=config.socket) if config.is_database_closed else None
 
 
 def say(line: str = "") -> None:
@@ -86,6 +94,12 @@ class Reading:
         self.sources = [Source(path) for path in paths or [STANDARD_INPUT]]
         self.skipped = 0
 
+    @property
+    def is_hand_picked(self) -> bool:
+        from spamfilter.mail.sources import are_hand_picked
+
+        return are_hand_picked(self.sources)
+
     def with_progress(self, doing: str) -> Iterator[tuple[str, SavedMessage]]:
         if not sys.stderr.isatty():
             return iter(self)  # without reading all the mail twice, to count it
@@ -129,10 +143,13 @@ def progress(items: Iterable[T], doing: str, total: int) -> Iterator[T]:
         yield from bar.track(items, total=total)
 
 
-def waiting(doing: str) -> AbstractContextManager[object]:
-    """Shows a spinner on a terminal."""
+@contextmanager
+def waiting(doing: str) -> Iterator[Callable[[str], None]]:
+    """Shows a spinner on a terminal. Gives a function that changes its text."""
     if not sys.stderr.isatty():
-        return nullcontext()
+        yield lambda _: None
+        return
     from rich.console import Console
 
-    return Console(stderr=True).status(doing)
+    with Console(stderr=True).status(doing) as status:
+        yield status.update

@@ -1,15 +1,20 @@
 """`learn`, `forget` and `stats`."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from spamfilter.cli.common import (
     LabelledPaths,
     Reading,
+    daemon_instead,
     labelled_readings,
     say,
     settings,
@@ -18,60 +23,110 @@ from spamfilter.cli.common import (
 )
 from spamfilter.errors import UserError
 
+if TYPE_CHECKING:
+    from spamfilter.config import Config
+    from spamfilter.learners.protocol import Label
+    from spamfilter.mail.saved import SavedMessage
+
+_USER = click.option("--user", metavar="USER", help="As this user, not as the administrator.")
+
 
 @click.command(cls=LabelledPaths)
 @click.option("--spam", multiple=True, metavar="PATH...", help="Mail to learn as spam.")
 @click.option("--ham", multiple=True, metavar="PATH...", help="Mail to learn as good mail.")
-def learn(spam: Sequence[str], ham: Sequence[str]) -> None:
+@_USER
+@click.option("--attached", is_flag=True, help="Learn the messages that are attached to these.")
+def learn(spam: Sequence[str], ham: Sequence[str], user: str | None, attached: bool) -> None:
     """Teach spam or ham.
 
     Teaching a message again changes nothing, and the other label replaces the lesson.
     """
-    from spamfilter.service.filter import untaught_filter
-    from spamfilter.service.teacher import Outcome, Teacher, origin_of
-    from spamfilter.store.database import Store
-    from spamfilter.store.lessons import Lesson
+    readings, config = labelled_readings(spam, ham), settings()
+    if daemon := daemon_instead(config):
+        from spamfilter.servers.spamd.client import teach
 
-    readings = labelled_readings(spam, ham)
-    spam_filter = untaught_filter(settings())
-    taught = 0
-    with closing(Store(spam_filter.config.database)) as store:
-        teacher = Teacher(store, spam_filter)
+        taught = 0
         for label, reading in readings.items():
-            lesson = Lesson(label, origin_of(reading.sources))
-            shown = reading.with_progress(f"Learning {label}")
-            outcomes = teacher.learn_all((message, lesson) for _, message in shown)
+            source = "person" if reading.is_hand_picked else "import"
+            messages = _to_learn(reading, label, attached)
+            outcomes = Counter(teach(daemon, user, it.raw, label, source) for it in messages)
             taught += outcomes.total()
-            say(
-                f"{label.title()}: {outcomes[Outcome.NEW]:,} learned, "
-                f"{outcomes[Outcome.CORRECTED]:,} corrected, "
-                f"{outcomes[Outcome.UNCHANGED]:,} already known, {reading.skipped:,} skipped."
-            )
-        with waiting("Going over all lessons"):
-            teacher.finish_import()
+            say(f"{learned(label, outcomes)}, {reading.skipped:,} skipped.")
+    else:
+        taught = _learn_here(config, readings, user, attached)
     if not taught and any(reading.skipped for reading in readings.values()):
         raise UserError("no message could be read")
+    if not taught and attached:
+        raise UserError("no message is attached: forward it as an attachment")
+
+
+def _learn_here(
+    config: Config, readings: Mapping[Label, Reading], user: str | None, attached: bool
+) -> int:
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.teacher import Teacher
+    from spamfilter.store.database import Store
+    from spamfilter.store.lessons import Lesson, Origin, Via
+
+    spam_filter = untaught_filter(config)
+    name = "" if user is None else spam_filter.users.checked_name(user)
+    taught = 0
+    with closing(Store(config.database)) as store:
+        teacher = Teacher(store, spam_filter)
+        for label, reading in readings.items():
+            origin = Origin.PERSON if reading.is_hand_picked else Origin.IMPORT
+            lesson = Lesson(label, origin, name, Via.REPORT if attached else Via.COMMAND)
+            outcomes = teacher.learn_all((it, lesson) for it in _to_learn(reading, label, attached))
+            taught += outcomes.total()
+            say(f"{learned(label, outcomes)}, {reading.skipped:,} skipped.")
+        with waiting("Going over all lessons"):
+            teacher.finish_import()
     if taught and (needed := spam_filter.model.summary.lessons_needed):
         say(f"The learner {still_needs(needed)}.")
+    return taught
+
+
+def _to_learn(reading: Reading, label: Label, attached: bool) -> Iterator[SavedMessage]:
+    from spamfilter.mail.saved import attached_messages
+
+    for _, message in reading.with_progress(f"Learning {label}"):
+        yield from attached_messages(message.raw) if attached else [message]
+
+
+def learned(label: Label, outcomes: Mapping[Any, int]) -> str:
+    return (
+        f"{label.title()}: {outcomes['new']:,} learned, {outcomes['corrected']:,} corrected, "
+        f"{outcomes['unchanged']:,} already known"
+    )
 
 
 @click.command()
+@_USER
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-def forget(paths: Sequence[str]) -> None:
+def forget(user: str | None, paths: Sequence[str]) -> None:
     """Take lessons back, and delete what was kept of their messages."""
-    from spamfilter.service.filter import untaught_filter
-    from spamfilter.service.teacher import Outcome, Teacher
-    from spamfilter.store.database import Store
+    config, reading = settings(), Reading(paths)
+    messages = (message for _, message in reading.with_progress("Forgetting"))
+    outcomes: Counter[str]
+    if daemon := daemon_instead(config):
+        from spamfilter.servers.spamd import client
 
-    spam_filter = untaught_filter(settings())
-    reading = Reading(paths)
-    with closing(Store(spam_filter.config.database, create=False)) as store:
-        shown = reading.with_progress("Forgetting")
-        outcomes = Teacher(store, spam_filter).forget_all(message for _, message in shown)
+        outcomes = Counter(client.forget(daemon, user, message.raw) for message in messages)
+    else:
+        from spamfilter.service.filter import untaught_filter
+        from spamfilter.service.teacher import Teacher
+        from spamfilter.store.database import Store
+
+        spam_filter = untaught_filter(config)
+        name = "" if user is None else spam_filter.users.checked_name(user)
+        with closing(Store(config.database, create=False)) as store:
+            outcomes = Counter[str](
+                Teacher(store, spam_filter).forget_all(messages, name).elements()
+            )
     if not outcomes and reading.skipped:
         raise UserError("no message could be read")
     say(
-        f"{outcomes[Outcome.FORGOTTEN]:,} forgotten, {outcomes[Outcome.UNKNOWN]:,} never taught, "
+        f"{outcomes['forgotten']:,} forgotten, {outcomes['unknown']:,} never taught, "
         f"{reading.skipped:,} skipped."
     )
 
@@ -99,6 +154,7 @@ def stats(as_json: bool) -> None:
         "Lessons": ", ".join(f"{count:,} {label}" for label, count in figures.lessons.items()),
         "Counted": ", ".join(f"{count:,} {label}" for label, count in figures.counted.items()),
         "Automatic": ", ".join(f"{count:,} {label}" for label, count in figures.automatic.items()),
+        "Personal": ", ".join(f"{count:,} {label}" for label, count in figures.personal.items()),
         "Features": f"{figures.features:,}",
         "Threshold": f"to tag {percent:g}% of ham; {placed}",
         "List entries": f"{figures.list_entries:,}",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from spamfilter.cli.common import say, settings
+from spamfilter.cli.common import daemon_instead, say, settings
 from spamfilter.errors import UserError
 
 _ENTRIES = click.argument("entries", nargs=-1, required=True, metavar="ENTRY...")
@@ -34,11 +34,18 @@ def block(entries: Sequence[str], user: str | None, remove: bool, url: bool) -> 
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each entry.")
-def lists(as_json: bool) -> None:
+@click.option("--user", metavar="USER", help="Only those for this user's addresses.")
+def lists(as_json: bool, user: str | None) -> None:
     """Show the allow and block lists."""
-    from spamfilter.service.listing import all_entries, describe
+    from spamfilter.rules.lists import Entry
+    from spamfilter.servers.spamd.client import ask
+    from spamfilter.service.listing import all_entries, describe, entries_of
 
-    entries = all_entries(settings())
+    config = settings()
+    if daemon := daemon_instead(config):
+        entries = [(Entry(*entry), source) for entry, source in ask(daemon, user, "lists")]
+    else:
+        entries = entries_of(config, user) if user else all_entries(config)
     for entry, source in entries:
         if as_json:
             click.echo(json.dumps(entry._asdict() | {"user": entry.user or None, "source": source}))
@@ -50,13 +57,19 @@ def lists(as_json: bool) -> None:
 
 def _edit(kind: str, texts: Sequence[str], user: str | None, remove: bool) -> None:
     from spamfilter.rules.lists import SITE, Kind, make_entry
+    from spamfilter.servers.spamd.client import ask
     from spamfilter.service.listing import add_entries, remove_entries
 
     if user == SITE:
         raise UserError("--user is empty; leave it out to make an entry for the whole site")
+    config = settings()
+    if daemon := daemon_instead(config):
+        for line in ask(daemon, user, "edit-lists", kind=kind, entries=texts, remove=remove):
+            say(line)
+        return
     try:
         entries = [make_entry(Kind(kind), text, user or SITE) for text in texts]
     except ValueError as error:
         raise UserError(str(error)) from error
-    for line in (remove_entries if remove else add_entries)(settings(), entries):
+    for line in (remove_entries if remove else add_entries)(config, entries):
         say(line)

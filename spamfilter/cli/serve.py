@@ -35,14 +35,14 @@ def config() -> None:
 @config.command("check")
 def check_config() -> None:
     """Read the settings, rules, lists and database, and say what is wrong."""
+    from spamfilter.daemon.listener import describe_ways_in
     from spamfilter.service.loading import load_filter
 
     spam_filter = load_filter(settings())
-    proxy = spam_filter.config.proxy
     say(
         f"{config_file() or 'No settings file, so the defaults'}: OK. "
         f"{counted(len(spam_filter.rules.rules), 'rule')}; "
-        f"listens on {proxy.listen}, next hop {proxy.next_hop}, {proxy.mode}."
+        f"listens on {describe_ways_in(spam_filter.config)}."
     )
     if replaced := spam_filter.rules.replaced:
         say(f"Your rule files replace these shipped rules and signs: {', '.join(replaced)}.")
@@ -57,6 +57,7 @@ def _with_addresses(config: Config, listen: str | None, next_hop: str | None) ->
     try:
         proxy = replace(
             proxy,
+            enabled=proxy.enabled or bool(listen),
             listen=Address.from_text(listen).under(here) if listen else proxy.listen,
             next_hop=NextHop.from_text(next_hop).under(here) if next_hop else proxy.next_hop,
         )

@@ -4,13 +4,13 @@ import logging
 from dataclasses import replace
 
 from spamfilter.config import Config
-from spamfilter.daemon.shared import Lock, SharedValue, shared_zeros
-from spamfilter.daemon.tutor import Tutor
+from spamfilter.daemon.shared import Lock, SharedMapping, SharedValue, shared_zeros
 from spamfilter.learners.model import Summary, untaught_model
 from spamfilter.learners.precedents import Precedent, Precedents
 from spamfilter.rules.lists import Entry, Lists
 from spamfilter.service.filter import Filter, untaught_filter
-from spamfilter.service.teacher import Teacher
+from spamfilter.service.personal import changed_overlays
+from spamfilter.service.trainer import Trainer
 from spamfilter.store.database import Store, Subject, latest_change, latest_revision
 from spamfilter.store.lessons import read_precedents
 from spamfilter.store.list_entries import read_entries
@@ -22,8 +22,9 @@ log = logging.getLogger(__name__)
 class LiveFilter:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self._filter = untaught_filter(config)
-        self._file_lists = self._filter.lists
+        self.untaught = untaught_filter(config)
+        self._overlays = SharedMapping()
+        self._filter = replace(self.untaught, overlays=self._overlays)
         self._store = Store(config.database)
         self._stored = StoredModel(untaught_model(config, shared_zeros))
         self._model_lock = Lock()
@@ -34,8 +35,7 @@ class LiveFilter:
         self._lessons_revision: int | None = None
         self._lists_revision: int | None = None
         self._was_stale = False
-        self.tutor = Tutor(self._filter) if config.learning.automatic else None
-        Teacher(self._store, replace(self._filter, model=untaught_model(config))).refresh()
+        Trainer(self._store, replace(self._filter, model=untaught_model(config))).refresh()
         self.follow()
 
     def follow(self) -> None:
@@ -49,6 +49,9 @@ class LiveFilter:
                 self._summaries.post(self._stored.model.summary)
             if (revision := latest_change(connection, Subject.LESSONS)) != self._lessons_revision:
                 self._precedents.post(read_precedents(connection))
+                users, known = self._filter.users, self._lessons_revision or 0
+                if overlays := changed_overlays(connection, users, after=known):
+                    self._overlays.post(overlays)
                 self._lessons_revision = revision
             if (revision := latest_change(connection, Subject.LISTS)) != self._lists_revision:
                 self._entries.post(read_entries(connection))
@@ -73,5 +76,5 @@ class LiveFilter:
         if (precedents := self._precedents.news()) is not None:
             self._filter = replace(self._filter, precedents=Precedents(precedents))
         if (entries := self._entries.news()) is not None:
-            self._filter = replace(self._filter, lists=Lists(entries, base=self._file_lists))
+            self._filter = replace(self._filter, lists=Lists(entries, base=self.untaught.lists))
         return self._filter

@@ -5,7 +5,7 @@ import math
 import mmap
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +13,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 T = TypeVar("T")
+
+_Extent = tuple[int, int]  # size and place
+_MAX_GROWTH = 1.25  # through values that have been replaced
 
 
 def shared_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -57,3 +60,52 @@ class SharedValue(Generic[T]):
             self._edition_read, size = self._edition_and_size.tolist()
             value: T = pickle.loads(os.pread(self._file.fileno(), size, 0))
         return value
+
+
+class SharedMapping(Mapping[str, bytes]):
+    """Values that are too large together for each worker to have a copy."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._file = os.fdopen(os.memfd_create("mapping"), "r+b")
+        self._posted: SharedValue[dict[str, _Extent]] = SharedValue()
+        self._extents: dict[str, _Extent] = {}
+        self._end = 0
+
+    def post(self, changed: Mapping[str, bytes]) -> None:
+        """An empty value removes its key."""
+        with self._lock.held(to_write=True):
+            extents = self._current()
+            for key, value in changed.items():
+                extents.pop(key, None)
+                if value:
+                    extents[key] = self._append(value)
+            if self._end > _MAX_GROWTH * sum(size for size, _ in extents.values()):
+                # The keys are in the order of their places, so no value is written over.
+                self._end = 0
+                for key, extent in extents.items():
+                    extents[key] = self._append(os.pread(self._file.fileno(), *extent))
+                os.ftruncate(self._file.fileno(), self._end)
+            self._posted.post(extents)
+
+    def __getitem__(self, key: str) -> bytes:
+        if key not in self._current():  # as most are not, which needs no lock
+            raise KeyError(key)
+        with self._lock.held():
+            return os.pread(self._file.fileno(), *self._current()[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._current())
+
+    def __len__(self) -> int:
+        return len(self._current())
+
+    def _current(self) -> dict[str, _Extent]:
+        if (extents := self._posted.news()) is not None:
+            self._extents = extents
+        return self._extents
+
+    def _append(self, value: bytes) -> _Extent:
+        os.pwrite(self._file.fileno(), value, self._end)
+        self._end += len(value)
+        return len(value), self._end - len(value)

@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 from spamfilter.config import Config
 from spamfilter.daemon import systemd
-from spamfilter.daemon.listener import listen
+from spamfilter.daemon.listener import Listeners, describe_ways_in
 from spamfilter.daemon.live import LiveFilter
-from spamfilter.daemon.worker import Worker
+from spamfilter.daemon.tutor import Tutor
+from spamfilter.daemon.worker import Worker, Workplace
 from spamfilter.errors import UserError, printable
 from spamfilter.servers.smtp.proxy import open_hop
 
@@ -32,15 +33,16 @@ class Supervisor:
         self._database_fault = ""
         self._hostname = socket.gethostname()
         self._watchdog = systemd.Watchdog()
+        self._listeners = Listeners()
+        self._tutor = Tutor()
         self._live: LiveFilter
-        self._listener: socket.socket
 
     def run(self) -> None:
         signal.signal(signal.SIGHUP, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
         signal.signal(signal.SIGINT, self._on_signal)
         self._live = self._load()
-        self._listener = listen(self._live.config.proxy.listen)
+        self._listeners.change_to(self._live.config)
         try:
             self._start_workers()
             self._announce("ready")
@@ -49,8 +51,7 @@ class Supervisor:
                     self._reload()
                 self._follow_database()
                 self._tend_workers()
-                self._tend_tutor()
-                time.sleep(POLL_SECONDS)
+                self._tend_tutor(for_seconds=POLL_SECONDS)
         finally:
             self._stop()
 
@@ -62,7 +63,8 @@ class Supervisor:
 
     def _load(self) -> LiveFilter:
         live = LiveFilter(self._load_config())
-        open_hop(live.config.proxy, self._hostname).prepare()
+        if live.config.proxy.enabled:
+            open_hop(live.config.proxy, self._hostname).prepare()
         return live
 
     def _reload(self) -> None:
@@ -71,9 +73,7 @@ class Supervisor:
         systemd.notify("RELOADING=1")
         try:
             live = self._load()
-            if live.config.proxy.listen != self._live.config.proxy.listen:
-                old, self._listener = self._listener, listen(live.config.proxy.listen)
-                old.close()
+            self._listeners.change_to(live.config)
         except Exception as error:  # whatever it is, mail must go on
             cause = printable(str(error))
             is_ours = not isinstance(error, UserError)
@@ -81,17 +81,16 @@ class Supervisor:
             systemd.notify(f"READY=1\nSTATUS=Not reloaded: {cause}")
             return
         self._retire_workers()
+        self._tutor.retire()
         self._live = live
         self._start_workers()
         self._announce("reloaded")
 
     def _announce(self, state: str) -> None:
-        config = self._live.config
-        mode = "observing only" if config.observe else config.proxy.mode
-        status = (
-            f"listening on {config.proxy.listen}, next hop {config.proxy.next_hop}, {mode}, "
-            f"workers: {config.workers}, rules: {len(self._live.current().rules.rules)}"
-        )
+        config, rules = self._live.config, self._live.untaught.rules.rules
+        status = f"listening on {describe_ways_in(config)}"
+        status += ", observing only" if config.observe else ""
+        status += f", workers: {config.workers}, rules: {len(rules)}"
         log.info("%s: %s", state, status)
         systemd.notify(f"READY=1\nSTATUS={status}")
 
@@ -121,10 +120,10 @@ class Supervisor:
                 self._workers.remove(worker)
                 self._start_workers()
 
-    def _tend_tutor(self) -> None:
-        if (tutor := self._live.tutor) and tutor.is_due:
+    def _tend_tutor(self, for_seconds: float) -> None:
+        if self._tutor.is_needed(for_seconds):
             self._live.prepare_to_fork()
-            tutor.start()
+            self._tutor.start(self._live.untaught)
 
     def _start_workers(self) -> None:
         self._live.prepare_to_fork()
@@ -132,23 +131,23 @@ class Supervisor:
         gc.unfreeze()
         gc.collect()
         gc.freeze()
+        place = Workplace(self._live, self._listeners.by_way, self._tutor.inbox, self._hostname)
         while len(self._workers) < self._live.config.workers:
-            self._workers.append(Worker(self._live, self._listener, self._hostname))
+            self._workers.append(Worker(place))
 
     def _retire_workers(self) -> None:
         for worker in self._workers:
             worker.process.terminate()
         self._retiring += self._workers
         self._workers = []
-        if self._live.tutor:
-            self._live.tutor.stop()
 
     def _stop(self) -> None:
         systemd.notify("STOPPING=1")
         log.info("stopping, once the messages in flight are done")
-        self._listener.close()
+        self._listeners.close()
         self._retire_workers()
         while self._retiring:
-            time.sleep(POLL_SECONDS / 4)
+            self._tend_tutor(for_seconds=POLL_SECONDS / 4)
             self._tend_workers()
+        self._tutor.stop()
         log.info("stopped")

@@ -1,71 +1,131 @@
-"""The process that gives automatic lessons, so that no mail waits for the database."""
+"""The process that writes to the database, so that no mail waits for that.
+
+It is started when there is work, and ends when there has been none for a while.
+"""
 
 import logging
 import multiprocessing
 import os
+import pickle
+import select
+import signal
 import socket
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
+from typing import Any
 
+from spamfilter.daemon.inbox import MAX_ERRAND_SECONDS, MAX_OFFERED_BYTES, Inbox
 from spamfilter.errors import UserError
-from spamfilter.mail.message import Raw
-from spamfilter.service.automatic import SelfTeacher, clear_label
+from spamfilter.service.automatic import SelfTeacher
+from spamfilter.service.errands import Desk, Errand, Unavailable
 from spamfilter.service.filter import Filter
+from spamfilter.service.teacher import Teacher
 from spamfilter.store.database import Store
-from spamfilter.verdict import Verdict
 
-MAX_MESSAGE_BYTES = 200_000  # fits in one datagram
-# Between lessons. It bounds their cost at a busy site, and leaves the database to others.
+# Between automatic lessons. It bounds their cost at a busy site.
 PAUSE_SECONDS = 1.0
-_RESTART_SECONDS = 10.0
+MAX_IDLE_SECONDS = 600.0
+MAX_STOP_SECONDS = 5.0
+
+_RESTART_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
 
 class Tutor:
-    def __init__(self, spam_filter: Filter) -> None:
-        """The filter's model gets taught, so it must not be the one that workers share."""
-        self._filter = spam_filter
-        # Datagrams need no lock, which a killed worker could leave held.
-        self._inbox, self._outbox = socket.socketpair(type=socket.SOCK_DGRAM)
+    """The supervisor's handle on the process."""
+
+    def __init__(self) -> None:
+        self.inbox = Inbox()
         self._process: BaseProcess | None = None
         self._next_start = 0.0
 
-    def offer(self, raw: Raw, sender: str, verdicts: Sequence[Verdict]) -> None:
-        """In a worker. What cannot be handed over at once is not learned."""
-        envelope = f"Return-Path: <{sender}>\r\n".encode(errors="replace")
-        if len(envelope) + len(raw) <= MAX_MESSAGE_BYTES and all(map(clear_label, verdicts)):
-            with suppress(OSError):
-                self._outbox.send(envelope + raw[:], socket.MSG_DONTWAIT)
+    def is_needed(self, within_seconds: float) -> bool:
+        """Waits that long, unless work comes that no process is there for."""
+        is_there = self._process is not None and self._process.is_alive()
+        is_ready = not is_there and time.monotonic() > self._next_start
+        watched = [self.inbox.errands, self.inbox.offers] if is_ready else []
+        return bool(select.select(watched, [], [], within_seconds)[0])
 
-    @property
-    def is_due(self) -> bool:
-        """To be started, or started again."""
-        is_running = self._process is not None and self._process.is_alive()
-        return not is_running and time.monotonic() > self._next_start
-
-    def start(self) -> None:
+    def start(self, spam_filter: Filter) -> None:
+        """The filter's model gets taught, so it must not be the one that workers share."""
         self._next_start = time.monotonic() + _RESTART_SECONDS
         context = multiprocessing.get_context("fork")
-        self._process = context.Process(target=self._run, args=(os.getpid(),))
+        self._process = context.Process(target=_Tutoring(self.inbox, spam_filter).run)
         self._process.start()
 
-    def stop(self) -> None:
+    def retire(self) -> None:
+        """It finishes the errand in hand."""
         if self._process:
+            self._process.terminate()
+
+    def stop(self) -> None:
+        self.retire()
+        if self._process:
+            self._process.join(MAX_STOP_SECONDS)
             self._process.kill()  # a lesson is one transaction, so none is left half given
             self._process.join()
 
-    def _run(self, supervisor: int) -> None:
-        teacher = SelfTeacher(Store(self._filter.config.database), self._filter)
-        self._inbox.settimeout(PAUSE_SECONDS)
-        while os.getppid() == supervisor:
-            try:
-                teacher.consider(self._inbox.recv(MAX_MESSAGE_BYTES))
-            except TimeoutError:
-                continue
-            except Exception as error:
-                is_ours = not isinstance(error, UserError)
-                log.warning("an automatic lesson was not given: %s", error, exc_info=is_ours)
-            time.sleep(PAUSE_SECONDS)
+
+class _Tutoring:
+    def __init__(self, inbox: Inbox, spam_filter: Filter) -> None:
+        self._inbox = inbox
+        self._filter = spam_filter
+        self._supervisor = os.getpid()
+        self._is_retired = False
+        self._desk: Desk | None = None
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, self._retire)
+        worked = offered = time.monotonic() - PAUSE_SECONDS
+        while not self._is_retired and os.getppid() == self._supervisor:
+            if (now := time.monotonic()) > worked + MAX_IDLE_SECONDS:
+                return
+            watched = [self._inbox.errands]
+            watched += [self._inbox.offers] if now >= offered + PAUSE_SECONDS else []
+            ready, _, _ = select.select(watched, [], [], PAUSE_SECONDS / 10)
+            if self._inbox.errands in ready:
+                self._run_errand()
+                worked = time.monotonic()
+            elif ready:
+                self._consider_offer()
+                worked = offered = time.monotonic()
+
+    def _retire(self, _number: int, _frame: object) -> None:
+        self._is_retired = True
+
+    def _open_desk(self) -> Desk:
+        if not self._desk:
+            store = Store(self._filter.config.database)
+            self._desk = Desk(store, self._filter, Teacher(store, self._filter))
+        return self._desk
+
+    def _consider_offer(self) -> None:
+        raw = self._inbox.offers.recv(MAX_OFFERED_BYTES)
+        try:
+            SelfTeacher(self._open_desk().teacher, self._filter).consider(raw)
+        except Exception as error:
+            is_ours = not isinstance(error, UserError)
+            log.warning("an automatic lesson was not given: %s", error, exc_info=is_ours)
+
+    def _run_errand(self) -> None:
+        _, (descriptor,), _, _ = socket.recv_fds(self._inbox.errands, 1, 1)
+        # If the worker has gone, no one waits for the answer.
+        with socket.socket(fileno=descriptor) as link, suppress(OSError, EOFError):
+            link.settimeout(MAX_ERRAND_SECONDS)
+            with link.makefile("rb") as stream:
+                errand, size = pickle.load(stream)
+                message = stream.read(size)
+            if len(message) == size:
+                link.sendall(pickle.dumps(self._answer(errand, message)))
+            link.shutdown(socket.SHUT_WR)
+
+    def _answer(self, errand: Errand[Any], message: bytes) -> object:
+        try:
+            return errand.run(self._open_desk(), message)
+        except UserError as error:
+            return error
+        except Exception:
+            log.exception("%s failed", type(errand).__name__)
+            return Unavailable("a fault in the daemon, which its log describes")

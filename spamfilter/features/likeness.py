@@ -10,7 +10,8 @@ from spamfilter.features.groups import Features, Observed, extract
 from spamfilter.mail.message import Mail
 from spamfilter.rules.known import site_of
 
-_SKETCH_SLOTS = 64
+SKETCH_SLOTS = 64
+
 _NUMBER = re.compile(r"\d+")
 _STORED_AS = "<u4"
 
@@ -21,10 +22,7 @@ class Likeness(NamedTuple):
 
     @classmethod
     def of(cls, mail: Mail, features: Features | None = None) -> Self:
-        """`features` spare hashing the text again, if they have that group."""
-        if not features or "text" not in features:
-            features = extract(Observed(mail), ["text"])
-        return cls(source_of(mail), tuple(features["text"][:_SKETCH_SLOTS].tolist()))
+        return cls(source_of(mail), sketch_of(mail, features))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -34,11 +32,19 @@ class Likeness(NamedTuple):
     def to_bytes(self) -> bytes:
         return np.array([self.source, *self.sketch], _STORED_AS).tobytes()
 
-    def overlap(self, other: Self) -> float:
-        """The share of the two texts' words and word pairs that both have."""
-        mine, theirs = set(self.sketch), set(other.sketch)
-        sample = sorted(mine | theirs)[:_SKETCH_SLOTS]
-        return len((mine & theirs).intersection(sample)) / len(sample) if sample else 1.0
+
+def sketch_of(mail: Mail, features: Features | None) -> tuple[int, ...]:
+    """`features` spare hashing the text again, if they have that group."""
+    if not features or "text" not in features:
+        features = extract(Observed(mail), ["text"])
+    return tuple(features["text"][:SKETCH_SLOTS].tolist())
+
+
+def overlap(sketch: tuple[int, ...], other: tuple[int, ...]) -> float:
+    """The share of two texts' words and word pairs that both have."""
+    mine, theirs = set(sketch), set(other)
+    sample = sorted(mine | theirs)[:SKETCH_SLOTS]
+    return len((mine & theirs).intersection(sample)) / len(sample) if sample else 1.0
 
 
 def source_of(mail: Mail) -> int:

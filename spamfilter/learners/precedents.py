@@ -1,10 +1,10 @@
-"""What people have taught settles the verdict on near copies, whatever the learner makes of it."""
+"""The administrator's corrections settle the verdict on near copies, whatever the learner says."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from spamfilter.features.groups import Features
-from spamfilter.features.likeness import Likeness, source_of
+from spamfilter.features.likeness import Likeness, overlap, sketch_of, source_of
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.message import Mail
 
@@ -28,6 +28,6 @@ class Precedents:
         """That of the nearest copy, and of the latest among equals."""
         if not self._by_source or not (candidates := self._by_source.get(source_of(mail))):
             return None
-        likeness = Likeness.of(mail, features)
-        label, nearest = max(candidates, key=lambda it: likeness.overlap(it[1]))
-        return label if likeness.overlap(nearest) >= MIN_OVERLAP else None
+        sketch = sketch_of(mail, features)
+        label, nearest = max(candidates, key=lambda it: overlap(sketch, it[1].sketch))
+        return label if overlap(sketch, nearest.sketch) >= MIN_OVERLAP else None

@@ -18,6 +18,7 @@ _OTHER_FILTERS_PREFIXES = (
     "x-microsoft-antispam", "x-mozilla", "x-ms-exchange", "x-proofpoint", "x-pyzor", "x-rspam",
     "x-sa-exim", "x-scanned-by", "x-sieve", "x-spam", "x-virus",
 )  # fmt: skip
+_VERDICT_FIELDS = ("x-spam-flag", "x-spam-status", "x-spam", "x-bogosity")
 _DELIVERY_FIELDS = frozenset(
     "content-length delivered-to delivery-date envelope-to lines return-path status x-account-key "
     "x-delivered-to x-envelope-from x-envelope-to x-evolution x-evolution-source x-imap "
@@ -45,6 +46,15 @@ def untagged(subject: str, own_tag: str = "") -> str:
     subject = subject.strip().removeprefix(own_tag).lstrip()
     tags = _SUBJECT_TAGS.match(subject, 0, _LONGEST_SUBJECT_TAGS)
     return subject[tags.end() :].lstrip() if tags else subject
+
+
+def verdict_in(fields: Fields) -> bool | None:
+    """Whether a filter has marked the message as spam, or None if none has spoken."""
+    answers = [value.lower() for name, value in fields if name in _VERDICT_FIELDS]
+    subject = decode_words(first(fields, "subject")).strip()
+    if untagged(subject) != subject or any(it.startswith(("yes", "spam")) for it in answers):
+        return True
+    return False if any(answer.startswith(("no", "ham")) for answer in answers) else None
 
 
 def own_subject_tag(fields: Fields) -> str:

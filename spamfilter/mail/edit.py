@@ -8,12 +8,15 @@ from heapq import merge
 
 from spamfilter.mail import additions
 from spamfilter.mail.message import Raw
+from spamfilter.mail.mime import MBOX_LINE
 
 _BLOCK_BYTES = 256 * 1024
 _PREFIXES = "|".join(additions.VERDICT_PREFIXES).encode()
 _VERDICT_FIELDS = re.compile(rb"(?im)(?:^(?:%b).*+\n?(?:[ \t].*+\n?)*+)++" % _PREFIXES)
 _VERDICT_HINT = re.compile(rb"-(?i:spam)")  # in every prefix, and far quicker to search for
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
+_BLANK_LINE = re.compile(rb"(?m)^\r?\n")
+_LONGEST_TAG_BYTES = 1_000
 
 _Splice = tuple[int, int, bytes]
 
@@ -24,31 +27,60 @@ class Edit:
     remove_verdicts: bool = False
     subject_tag: str = ""
 
-    def apply(self, raw: Raw) -> Iterator[bytes]:
-        """The edited message, in blocks."""
-        end = header_end(raw)
+    def top_fields(self, *, has_subject: bool) -> list[tuple[str, str]]:
         fields = list(self.fields)
-        tagging: list[_Splice] = []
         if self.subject_tag:
             tag = _encoded(self.subject_tag)
             # Recorded, so that the copy is still recognised after the setting has changed.
             fields.insert(-1, (additions.SUBJECT_TAG_FIELD, tag))
-            if not (subject := _SUBJECT.search(raw, 0, end)):
-                fields.append(("Subject", tag))
-            elif raw[subject.end() : subject.end() + len(tag)] != tag.encode():
-                tagging.append((subject.end(), subject.end(), f"{tag} ".encode()))
-        yield "".join(f"{name}: {value}\r\n" for name, value in fields).encode("ascii")
-        if raw[:1] in (b" ", b"\t"):
-            yield b"\r\n"  # or the message's first line would continue our last field
+            fields += [] if has_subject else [("Subject", tag)]
+        return fields
 
-        has_verdicts = self.remove_verdicts and _VERDICT_HINT.search(raw, 0, end)
-        verdicts = _VERDICT_FIELDS.finditer(raw, 0, end) if has_verdicts else ()
-        position = 0
-        for start, stop, new in merge(((*found.span(), b"") for found in verdicts), tagging):
+    def tag_before(self, subject: bytes) -> bytes:
+        """What to put before a subject that starts so."""
+        tag = _encoded(self.subject_tag).encode()
+        return b"" if subject.startswith(tag) else tag + b" "
+
+    def apply(self, raw: Raw) -> Iterator[bytes]:
+        """The edited message, in blocks."""
+        return self._spliced(raw, 0, header_end(raw), len(raw), b"\r\n")
+
+    def apply_to_saved(self, data: Raw, *, header_only: bool = False) -> Iterator[bytes]:
+        """The same for a message that keeps its own line ends, and any mbox line on top."""
+        mbox_line = MBOX_LINE.match(data)
+        start = mbox_line.end() if mbox_line else 0
+        line_end = data.find(b"\n", start)
+        newline = b"\r\n" if line_end > 0 and data[line_end - 1] == ord("\r") else b"\n"
+        blank = _BLANK_LINE.search(data, start)
+        end, body = blank.span() if blank else (len(data), len(data))
+        if data[start : start + 1] in (b" ", b"\t"):
+            end = start
+        yield data[:start]
+        yield from self._spliced(data, start, end, body if header_only else len(data), newline)
+
+    def _spliced(
+        self, raw: Raw, position: int, end: int, stop: int, newline: bytes
+    ) -> Iterator[bytes]:
+        """The header runs from `position` to `end`, and the output to `stop`."""
+        subject = _SUBJECT.search(raw, position, end) if self.subject_tag else None
+        top = "".join(
+            f"{n}: {value}\r\n" for n, value in self.top_fields(has_subject=bool(subject))
+        )
+        yield top.encode("ascii").replace(b"\r\n", newline)
+        if raw[position : position + 1] in (b" ", b"\t"):
+            yield newline  # or the message's first line would continue our last field
+
+        tagging: list[_Splice] = []
+        if subject:
+            tag = self.tag_before(raw[subject.end() : subject.end() + _LONGEST_TAG_BYTES])
+            tagging.append((subject.end(), subject.end(), tag.replace(b"\r\n", newline)))
+        has_verdicts = self.remove_verdicts and _VERDICT_HINT.search(raw, position, end)
+        verdicts = _VERDICT_FIELDS.finditer(raw, position, end) if has_verdicts else ()
+        for start, after, new in merge(((*found.span(), b"") for found in verdicts), tagging):
             yield from _blocks(raw, position, start)
             yield new
-            position = stop
-        yield from _blocks(raw, position, len(raw))
+            position = after
+        yield from _blocks(raw, position, stop)
 
 
 def header_end(raw: Raw) -> int:

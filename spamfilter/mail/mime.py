@@ -9,6 +9,7 @@ import binascii
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from urllib.parse import unquote_to_bytes
 
 from spamfilter.mail import limits
@@ -20,13 +21,14 @@ Fields = list[tuple[str, str]]
 
 # As in Postfix, the header ends at the first line that is neither a field nor its continuation.
 _HEADER = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
-_MBOX_LINE = re.compile(rb">?From (?![ \t]*:).*\n")
+MBOX_LINE = re.compile(rb">?From (?![ \t]*:).*\n")
 _MEDIA_TYPE = re.compile(r"""["']?([\w.+-]+/[\w.+-]+)""")
 _PARAMETER = re.compile(
     r"""[;\s]([\w-]++)(?:\*(\d{1,4}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))"""
 )
 _FIRST_DELIMITER = re.compile(rb"\n--([!-~]{1,200})[ \t]*\r\n(?i:content-)")
 _ENCODING = re.compile(r"base64|quoted-printable")
+_MESSAGE_TYPES = ("message/rfc822", "message/global")
 _PAGE_NAMES = (".htm", ".html", ".shtml", ".xhtml", ".svg")
 _DELIMITER_END = re.compile(rb"(--)?[ \t]*(?:\r\n|\Z)")
 
@@ -69,7 +71,7 @@ class Structure:
         self._raw = raw
         self.exceeded: set[Limit] = set()
         self.content_types: list[str] = []
-        mbox_line = _MBOX_LINE.match(raw)
+        mbox_line = MBOX_LINE.match(raw)
         self.fields, self.body_start = self._header(mbox_line.end() if mbox_line else 0, len(raw))
 
     def parts(self) -> list[Part]:
@@ -81,6 +83,18 @@ class Structure:
         boundary = _parameters(first(self.fields, "content-type")).get("boundary", "")
         for start, end in self._split(boundary, self.body_start, len(self._raw)):
             yield *self._header(start, end), end
+
+    def attached_messages(self) -> Iterator[bytes]:
+        """As they were before they were attached, and without those that they hold in turn."""
+        waiting = [(self.fields, self.body_start, len(self._raw), "text/plain")]
+        for fields, start, end, default in islice(waiting, limits.MAX_MIME_PARTS):
+            part, boundary = _described(fields, start, end, default)
+            if part.content_type.startswith("multipart/"):
+                default = _default_within(part.content_type)
+                for child in self._split(boundary, start, end):
+                    waiting.append((*self._header(*child), child[1], default))
+            elif part.content_type in _MESSAGE_TYPES or part.name.lower().endswith(".eml"):
+                yield part.content(self._raw, end - start)
 
     def _header(self, start: int, end: int) -> tuple[Fields, int]:
         header = _HEADER.match(self._raw, start, end)
@@ -105,19 +119,15 @@ class Structure:
     def _parts(
         self, fields: Fields, start: int, end: int, depth: int, default: str = "text/plain"
     ) -> list[Part]:
-        declared = first(fields, "content-type")
-        media_type = _MEDIA_TYPE.match(declared)
-        content_type = media_type[1].lower() if media_type else default
-        parameters = _parameters(declared)
+        part, boundary = _described(fields, start, end, default)
+        content_type = part.content_type
         self.content_types.append(content_type)
-        encoding = _ENCODING.search(first(fields, "content-transfer-encoding").lower())
-
         is_multipart = content_type.startswith("multipart/")
-        if content_type == "message/rfc822" and encoding:
-            content_type = "text/plain"  # forbidden, but done: it is read as its source
-        elif is_multipart or content_type == "message/rfc822":
+        if not is_multipart and content_type != "message/rfc822":
+            return [part]
+        # An encoded message is forbidden, but done: it is read as its source.
+        if is_multipart or not part.encoding:
             if depth < limits.MAX_MIME_DEPTH:
-                boundary = parameters.get("boundary", "")
                 extents = self._split(boundary, start, end) if is_multipart else [(start, end)]
                 if children := self._children(extents, depth + 1, content_type):
                     if content_type == "multipart/alternative":
@@ -125,26 +135,12 @@ class Structure:
                     return [part for child in children for part in child]
             else:
                 self.exceeded.add(Limit.MIME)
-            content_type = "text/plain"
-
-        disposition = first(fields, "content-disposition")
-        name = _parameters(disposition).get("filename") or parameters.get("name", "")
-        part = Part(
-            content_type=content_type,
-            charset=parameters.get("charset", "").strip("'"),
-            encoding=encoding[0] if encoding else "",
-            name=decode_words(name),
-            attached=disposition.lower().startswith("attachment")
-            or (bool(name) and not content_type.startswith(("text/", "image/"))),
-            start=start,
-            end=end,
-        )
-        return [part]
+        return [replace(part, content_type="text/plain")]
 
     def _children(
         self, extents: list[tuple[int, int]], depth: int, parent: str
     ) -> list[list[Part]]:
-        default = "message/rfc822" if parent == "multipart/digest" else "text/plain"
+        default = _default_within(parent)
         children = []
         for start, end in extents:
             if len(self.content_types) >= limits.MAX_MIME_PARTS:
@@ -182,6 +178,32 @@ def first(fields: Fields, name: str) -> str:
         if candidate == name:
             return value
     return ""
+
+
+def _default_within(multipart: str) -> str:
+    return "message/rfc822" if multipart == "multipart/digest" else "text/plain"
+
+
+def _described(fields: Fields, start: int, end: int, default: str) -> tuple[Part, str]:
+    """A part as its fields declare it, and its boundary."""
+    declared = first(fields, "content-type")
+    media_type = _MEDIA_TYPE.match(declared)
+    content_type = media_type[1].lower() if media_type else default
+    parameters = _parameters(declared)
+    encoding = _ENCODING.search(first(fields, "content-transfer-encoding").lower())
+    disposition = first(fields, "content-disposition")
+    name = _parameters(disposition).get("filename") or parameters.get("name", "")
+    is_shown = content_type.startswith(("text/", "image/", "multipart/", "message/rfc822"))
+    part = Part(
+        content_type=content_type,
+        charset=parameters.get("charset", "").strip("'"),
+        encoding=encoding[0] if encoding else "",
+        name=decode_words(name),
+        attached=disposition.lower().startswith("attachment") or (bool(name) and not is_shown),
+        start=start,
+        end=end,
+    )
+    return part, parameters.get("boundary", "")
 
 
 def _choose_alternative(alternatives: list[list[Part]]) -> list[list[Part]]:

@@ -15,7 +15,8 @@ _ESCAPED_FROM = re.compile(rb"\n>+From ")
 
 class SavedMessage:
     def __init__(self, data: bytes) -> None:
-        self.raw = bytes(additions.unwrapped(with_crlf(data)))
+        self._as_saved = with_crlf(data)
+        self.raw = bytes(additions.unwrapped(self._as_saved))
         self.mail = parse(self.raw, delivered=True)
 
     @cached_property
@@ -26,6 +27,11 @@ class SavedMessage:
     def return_path(self) -> str:
         """The envelope sender, as delivery recorded it."""
         return first(self._structure.fields, "return-path").strip("<> ")
+
+    @property
+    def is_tagged(self) -> bool | None:
+        """Whether a filter has called this copy spam. None if it bears no verdict."""
+        return additions.verdict_in(Structure(self._as_saved).fields)
 
     @cached_property
     def identity(self) -> bytes:
@@ -47,6 +53,11 @@ class SavedMessage:
             pieces.append(self.raw[position : min(part.end, part.start + kept)])
             position = part.end
         return b"".join([*pieces, self.raw[position:]])
+
+
+def attached_messages(report: bytes) -> list[SavedMessage]:
+    attached = Structure(with_crlf(report)).attached_messages()
+    return [SavedMessage(data) for data in attached if data.strip()]
 
 
 def read_saved(found: Found | Unreadable) -> tuple[str, SavedMessage] | Unreadable:

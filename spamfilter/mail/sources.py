@@ -3,9 +3,10 @@
 import mmap
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from spamfilter.errors import UserError
@@ -14,6 +15,7 @@ from spamfilter.mail.mbox import is_mbox, split_mbox
 from spamfilter.mail.message import Raw
 
 STANDARD_INPUT = "-"
+MAX_PERSONAL_FILES = 20
 
 # What editors and terminals leave above a saved message: a byte-order mark, empty lines.
 _LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*\r?\n)*")
@@ -32,6 +34,7 @@ class Found:
 class Unreadable:
     name: str
     reason: str
+    may_pass: bool = False  # it may be readable another time
 
 
 class Source:
@@ -72,6 +75,12 @@ class Source:
                 yield from _messages_in(str(file), data, needs_header=self.is_folder)
 
 
+def are_hand_picked(sources: Sequence[Source]) -> bool:
+    """A few single messages are a person's choice; a mailbox, or a heap of files, is an import."""
+    is_few = len(sources) <= MAX_PERSONAL_FILES
+    return is_few and all(not it.is_folder and len([*islice(it, 2)]) == 1 for it in sources)
+
+
 def _files_in(folder: Path) -> list[Path]:
     """Of a Maildir, `cur` and `new`: its subfolders, such as Junk, hold other kinds of mail."""
     maildir = [folder / "cur", folder / "new"]
@@ -107,6 +116,11 @@ def _messages_in(name: str, data: Raw, needs_header: bool = False) -> Iterator[F
         return
     for number, message in enumerate(split_mbox(data, start), 1):
         yield _checked(name if number == 1 else f"{name}#{number}", message, needs_header)
+
+
+def as_message(name: str, data: bytes) -> Found | Unreadable:
+    """For what a mailbox holds as one message."""
+    return _checked(name, data[_lead_in_bytes(data) :], needs_header=True)
 
 
 def _checked(name: str, data: bytes, needs_header: bool) -> Found | Unreadable:

@@ -2,18 +2,16 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-import webencodings
-from ada_url import idna
-
-from spamfilter.addresses import MAX_DOMAIN_CHARS, IPAddress, Network, domains_of
+from spamfilter.addresses import IPAddress, Network, ascii_domain, domains_of, forms_of
 from spamfilter.config import ListFiles
 from spamfilter.errors import UserError
+from spamfilter.textfile import read_lines
 
 SITE = ""  # in place of a user: the entry holds for everyone
 
@@ -21,7 +19,6 @@ _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9_-]{0,62}")
 _WILDCARD = re.compile(r"^(?:\*?@)?(?:\*?\.)?")
 _LOCAL_PART = re.compile(r'"[^"]+"|[^\s<>@",;*]+')
 _LIKE_NETWORK = re.compile(r"[\d.]+(?:/.*)?|[^@]*:[^@]*|\[.*")
-_COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
 class Kind(StrEnum):
@@ -75,21 +72,26 @@ class Lists:
         networks = (ipaddress.ip_network(value) for _, _, value in own if _is_network(value))
         self._layers: list[frozenset[Entry]] = [own, *(base._layers if base else ())]
         self._users: set[str] = {entry.user for entry in own} | (base._users if base else set())
+        self._allowing: set[str] = {entry.user for entry in own if entry.kind is Kind.ALLOW}
+        self._allowing |= base._allowing if base else set()
         self._prefixes: set[tuple[int, int]] = {(net.version, net.prefixlen) for net in networks}
         self._prefixes |= base._prefixes if base else set()
 
-    def match(self, senders: Senders, recipient: str = "") -> Entry | None:
-        """The one entry that decides for this recipient."""
-        for user in (*_forms(recipient), SITE) if self._users else ():
+    def match(self, senders: Senders, scopes: Sequence[str] = ()) -> Entry | None:
+        """The one entry that decides for a recipient with these scopes."""
+        for user in (*scopes, SITE) if self._users else ():
             if user in self._users and (entry := self._match_for(user, senders)):
                 return entry
         return None
 
+    def may_allow(self, scopes: Iterable[str]) -> bool:
+        return not self._allowing.isdisjoint(scopes)
+
     def _match_for(self, user: str, senders: Senders) -> Entry | None:
-        blockable = {form for who in (senders.envelope, *senders.authors) for form in _forms(who)}
+        blockable = {form for who in (senders.envelope, *senders.authors) for form in forms_of(who)}
         # Otherwise a stranger could add an allowed address to their own.
         sole_author = senders.authors[0] if len(senders.authors) == 1 else ""
-        allowable = {*_forms(senders.envelope), *_forms(sole_author)}
+        allowable = {*forms_of(senders.envelope), *forms_of(sole_author)}
         networks = self._networks_of(senders.client)
         candidates = [
             *(Entry(Kind.BLOCK, user, value) for value in (*blockable, *networks)),
@@ -127,38 +129,18 @@ def _is_network(value: str) -> bool:
     return "/" in value and "@" not in value
 
 
-def _forms(address: str) -> list[str]:
-    """An address, the same without its +extension, and its domains: the narrowest first."""
-    local, at, domain = address.lower().rpartition("@")
-    if not at:
-        return []
-    local, domain = local.strip('"'), _ascii(domain)
-    return [f"{local}@{domain}", f"{local.partition('+')[0]}@{domain}", *domains_of(domain)]
-
-
-def _ascii(domain: str) -> str:
-    domain = domain.rstrip(".")[-MAX_DOMAIN_CHARS:]
-    return domain if domain.isascii() else idna.encode(domain.encode(errors="replace")).decode()
-
-
 def _address_or_domain(text: str) -> str:
     local, at, domain = _WILDCARD.sub("", text).rpartition("@")
-    domain = _ascii(domain)
+    domain = ascii_domain(domain)
     if not _DOMAIN.fullmatch(domain) or (at and not _LOCAL_PART.fullmatch(local)):
         raise ValueError(f"{text!r} is not an address, a domain or a network")
     return local.strip('"') + at + domain
 
 
 def _read(kind: Kind, file: Path) -> Iterator[Entry]:
-    try:
-        text, _ = webencodings.decode(file.read_bytes(), "utf-8")
-    except OSError as error:
-        raise UserError(f"{file}: {error.strerror}") from error
-    for number, line in enumerate(text.splitlines(), 1):
+    for place, line in read_lines(file):
         try:
-            match _COMMENT.sub("", line).split():
-                case []:
-                    pass
+            match line.split():
                 case [value]:
                     yield make_entry(kind, value)
                 case [value, word, user] if word.lower() == "for":
@@ -166,4 +148,4 @@ def _read(kind: Kind, file: Path) -> Iterator[Entry]:
                 case _:
                     raise ValueError("expected ENTRY, or ENTRY for RECIPIENT")
         except ValueError as error:
-            raise UserError(f"{file}:{number}: {error}") from error
+            raise UserError(f"{place}: {error}") from error

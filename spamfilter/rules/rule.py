@@ -18,7 +18,7 @@ REFUSAL_POINTS = 100.0
 MAX_TIMES = 100
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,79}")
-_FIELD_NAME = re.compile(r"[!-9;-~]+")
+_FIELD_NAME = re.compile(r"[!-9;-~]+(?::addr|:name)?")
 
 
 class RuleAction(StrEnum):

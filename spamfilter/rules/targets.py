@@ -8,7 +8,7 @@ from spamfilter.mail.message import Mail
 from spamfilter.mail.text import folded, plain
 from spamfilter.rules.patterns import PatternSet
 
-HEADER = "header:"  # followed by the field's name in lower case
+HEADER = "header:"  # followed by the field's name in lower case, and perhaps :addr or :name
 
 
 class Condition(NamedTuple):
@@ -50,9 +50,14 @@ def lists_things(target: str) -> bool:
 
 
 def texts(mail: Mail, target: str) -> Iterable[str]:
-    if target.startswith(HEADER):
-        return _with_plain_forms(mail.header(target.removeprefix(HEADER)))
-    return TARGETS[target](mail)
+    if not target.startswith(HEADER):
+        return TARGETS[target](mail)
+    field, _, part = target.removeprefix(HEADER).partition(":")
+    if not part:
+        return _with_plain_forms(mail.header(field))
+    return _with_plain_forms(
+        it.address if part == "addr" else it.name for it in mail.mailboxes(field)
+    )
 
 
 class Finder:
@@ -62,10 +67,13 @@ class Finder:
             by_target[target].append(pattern)
         self._sets = {target: PatternSet(patterns) for target, patterns in by_target.items()}
         self._in_any_mail = [target for target in by_target if target in TARGETS]
-        self._by_field = {it.removeprefix(HEADER): it for it in by_target if it not in TARGETS}
+        self._by_field: defaultdict[str, list[str]] = defaultdict(list)
+        for target in by_target.keys() - TARGETS.keys():
+            self._by_field[target.split(":")[1]].append(target)
 
     def met(self, mail: Mail) -> set[Condition]:
-        present = [self._by_field[name] for name in self._by_field.keys() & mail.field_values]
+        fields = self._by_field.keys() & mail.field_values
+        present = [target for name in fields for target in self._by_field[name]]
         return {
             Condition(target, pattern)
             for target in self._in_any_mail + present

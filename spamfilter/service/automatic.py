@@ -7,9 +7,8 @@ from spamfilter.mail.saved import SavedMessage
 from spamfilter.service.filter import Filter
 from spamfilter.service.log_line import MAX_LOGGED_CHARS
 from spamfilter.service.teacher import Outcome, Teacher
-from spamfilter.store.database import Store
-from spamfilter.store.lessons import Lesson, Origin
-from spamfilter.verdict import Verdict
+from spamfilter.store.lessons import Lesson, Origin, Via
+from spamfilter.verdict import OVERLAY_PREFIX, Verdict
 
 MIN_SPAM_SCORE = 10.0
 MIN_SPAM_RULE_POINTS = 3.0  # or the learner would only confirm itself
@@ -25,6 +24,8 @@ def clear_label(verdict: Verdict) -> Label | None:
     evidence = verdict.evidence
     if evidence.is_partial or evidence.precedent or any(hit.is_decree for hit in verdict.hits):
         return None
+    if any(hit.name.startswith(OVERLAY_PREFIX) for hit in verdict.hits):
+        return None
     if verdict.label is Label.SPAM:
         rule_points = sum(hit.points for hit in verdict.hits)
         is_clear = verdict.score >= MIN_SPAM_SCORE and rule_points >= MIN_SPAM_RULE_POINTS
@@ -36,9 +37,9 @@ def clear_label(verdict: Verdict) -> Label | None:
 
 
 class SelfTeacher:
-    def __init__(self, store: Store, spam_filter: Filter) -> None:
+    def __init__(self, teacher: Teacher, spam_filter: Filter) -> None:
         self._filter = spam_filter
-        self._teacher = Teacher(store, spam_filter)
+        self._teacher = teacher
 
     def consider(self, raw: bytes) -> None:
         message = SavedMessage(raw)
@@ -48,7 +49,7 @@ class SelfTeacher:
             verdict = self._filter.verdict(self._filter.scan_saved(message))
             if not (label := clear_label(verdict)):
                 return
-            outcome = self._teacher.learn(material, Lesson(label, Origin.AUTOMATIC))
+            outcome = self._teacher.learn(material, Lesson(label, Origin.AUTOMATIC, via=Via.DAEMON))
             self._teacher.forget_automatic(label, KEPT_LESSONS, _SPARE_LESSONS)
         if outcome is not Outcome.UNCHANGED:
             message_id = "".join(message.mail.header("message-id"))[:MAX_LOGGED_CHARS]

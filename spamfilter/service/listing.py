@@ -6,12 +6,15 @@ from spamfilter.config import Config
 from spamfilter.errors import UserError
 from spamfilter.rules.lists import Entry, Kind, read_list_files
 from spamfilter.store.database import Store
-from spamfilter.store.list_entries import add_entry, read_entries, remove_entry
+from spamfilter.store.list_entries import add_entry, count_entries, read_entries, remove_entry
+from spamfilter.users import Users
+
+MAX_OWN_ENTRIES = 10_000  # that users make themselves
 
 _OPPOSITES = {Kind.ALLOW: Kind.BLOCK, Kind.BLOCK: Kind.ALLOW}
 
 
-def add_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
+def add_entries(config: Config, entries: Sequence[Entry], *, limited: bool = False) -> list[str]:
     """An entry replaces its opposite. Returns what was done, in words."""
     in_files = set(read_list_files(config.lists))
     done = []
@@ -24,6 +27,9 @@ def add_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
             done.append(f"{'Added' if is_new else 'Already there'}: {describe(entry)}")
             if entry.kind is Kind.ALLOW and opposite in in_files:
                 done.append(f"A list file still has this, and it wins: {describe(opposite)}")
+        for user in {entry.user for entry in entries} if limited else ():
+            if count_entries(connection, user) > MAX_OWN_ENTRIES:
+                raise UserError(f"{user} may have {MAX_OWN_ENTRIES:,} entries at most")
     return done
 
 
@@ -44,6 +50,13 @@ def all_entries(config: Config) -> list[tuple[Entry, str]]:
     with Store(config.database, create=False).reading() as connection:
         stored = [(entry, "command") for entry in read_entries(connection)]
     return sorted({*stored, *((entry, "file") for entry in read_list_files(config.lists))})
+
+
+def entries_of(config: Config, user: str) -> list[tuple[Entry, str]]:
+    """Those for any of a user's addresses."""
+    users = Users(config.users)
+    personal = (it for it in all_entries(config) if "@" in it[0].user)
+    return [it for it in personal if users.name_of(it[0].user) == users.name_of(user)]
 
 
 def describe(entry: Entry) -> str:

@@ -7,19 +7,23 @@ from spamfilter.config import Config
 from spamfilter.learners.precedents import Precedents
 from spamfilter.rules.lists import Lists
 from spamfilter.service.filter import Filter, untaught_filter
-from spamfilter.service.teacher import Teacher
+from spamfilter.service.personal import overlay_of
+from spamfilter.service.trainer import Trainer
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import read_precedents
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
 
 
-def load_filter(config: Config) -> Filter:
+def load_filter(config: Config, recipient: str = "") -> Filter:
+    """Of the overlays, only the recipient's is read."""
     spam_filter = untaught_filter(config)
+    user = spam_filter.users.name_of(recipient)
     with closing(Store(config.database, create=False)) as store:
-        Teacher(store, spam_filter).refresh()
+        Trainer(store, spam_filter).refresh()
         with store.reading() as connection:
             StoredModel(spam_filter.model).catch_up(connection)
             lists = Lists(read_entries(connection), base=spam_filter.lists)
             precedents = Precedents(read_precedents(connection))
-    return replace(spam_filter, lists=lists, precedents=precedents)
+            overlays = {user: overlay_of(connection, spam_filter.users, user)} if user else {}
+    return replace(spam_filter, lists=lists, precedents=precedents, overlays=overlays)

@@ -3,6 +3,8 @@
 import re
 import secrets
 from collections.abc import Sequence
+from email.utils import formatdate
+from functools import lru_cache
 
 from spamfilter import __version__
 from spamfilter.config import Config
@@ -19,6 +21,11 @@ _LINE = re.compile(r"(\S.{0,75}|\S+)(?: |$)")  # the words that fit in 76 column
 
 def new_id() -> str:
     return secrets.token_hex(6).upper()
+
+
+@lru_cache(maxsize=1)
+def date_at(second: int) -> str:
+    return formatdate(second, localtime=True)
 
 
 def stamp(

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 from spamfilter.config import Config
 from spamfilter.learners.protocol import Label
+from spamfilter.learners.sharing import Reach
 from spamfilter.learners.threshold import ham_needed
 from spamfilter.service.loading import load_filter
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import find_automatic
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
+from spamfilter.store.user_lessons import read_tallies
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Statistics:
     lessons: dict[Label, int]
     counted: dict[Label, int]
     automatic: dict[Label, int]
+    personal: dict[Label, int]  # users' lessons that the site's model has not taken
     lessons_needed: dict[Label, int]
     features: int
     threshold: Threshold
@@ -39,6 +42,7 @@ def read_statistics(config: Config) -> Statistics:
     with store.reading() as connection:
         standings = StoredModel(model).read_standings(connection)
         automatic = {label: len(find_automatic(connection, label)) for label in Label}
+        tallies = [it for it in read_tallies(connection) if it.reach is Reach.PERSONAL]
         list_entries = len(read_entries(connection))
     counted = [standing.label for standing in standings.values() if standing.weight]
     scores, rate = model.summary.ham_scores, model.false_positive_rate
@@ -48,6 +52,7 @@ def read_statistics(config: Config) -> Statistics:
         lessons=model.summary.lessons,
         counted={label: counted.count(label) for label in Label},
         automatic=automatic,
+        personal={it: sum(tally.lessons for tally in tallies if tally.label is it) for it in Label},
         lessons_needed=dict.fromkeys(Label, 0) | dict(model.summary.lessons_needed),
         features=max(learner.known_features() for learner in model.learners.values()),
         threshold=Threshold(model.threshold, rate, scores.total, ham_needed(scores, rate)),

@@ -1,39 +1,38 @@
 """Teaching and forgetting."""
 
-import math
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from enum import StrEnum
 from itertools import islice
 from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from spamfilter.features.fingerprint import Fingerprint, author_of
 from spamfilter.features.groups import Observed, extract
 from spamfilter.features.likeness import Likeness
-from spamfilter.learners.course import Course, Taught
-from spamfilter.learners.model import Summary
+from spamfilter.learners.course import Taught
+from spamfilter.learners.model import MIN_LESSONS
 from spamfilter.learners.protocol import Label
+from spamfilter.learners.sharing import Claim, Reach
 from spamfilter.mail.saved import SavedMessage
-from spamfilter.mail.sources import Source
 from spamfilter.service.filter import Filter
-from spamfilter.store import lessons
-from spamfilter.store.database import Store, Subject, record_change
+from spamfilter.service.personal import stored_names
+from spamfilter.service.trainer import Trainer
+from spamfilter.store import lessons, user_lessons
+from spamfilter.store.database import Store
 from spamfilter.store.lessons import Lesson, Material, Origin
-from spamfilter.store.models import StoredModel
+from spamfilter.users import ADMINISTRATOR
 
 T = TypeVar("T")
 
 # Other writers wait for no more than this.
 MESSAGES_PER_TRANSACTION = 200
-MAX_PERSONAL_FILES = 20
-CACHED_LESSONS = 10_000  # about 80 MB
 # An import is followed by a replay of all lessons, unless that would take long for little.
 ALWAYS_REPLAYED_LESSONS = 5_000
 MIN_REPLAYED_SHARE = 0.1
-# A person's lesson is pushed this far past the tag threshold, so that similar mail follows it.
-_CLEAR_POINTS = 2.5
+MAX_USER_LESSONS = 5_000  # in each class
 
 
 class Outcome(StrEnum):
@@ -45,17 +44,19 @@ class Outcome(StrEnum):
 
 
 class Teacher:
-    """Teaches the filter's own model, and saves each change."""
+    """Records lessons, and teaches the filter's own model those that it is to take."""
 
     def __init__(self, store: Store, spam_filter: Filter) -> None:
-        self._store = store
         self._filter = spam_filter
-        self._stored = StoredModel(spam_filter.model)
-        self._course = Course(spam_filter.model, {}, self._recall)
-        self._cache: OrderedDict[int, Taught] = OrderedDict()
-        self._connection: Connection
-        self._change: Subject | None = None
+        self._trainer = Trainer(store, spam_filter)
         self._imported = 0
+
+    @property
+    def _connection(self) -> Connection:
+        return self._trainer.connection
+
+    def transaction(self) -> AbstractContextManager[Connection]:
+        return self._trainer.transaction()
 
     def learn_all(self, given: Iterable[tuple[SavedMessage, Lesson]]) -> Counter[Outcome]:
         outcomes: Counter[Outcome] = Counter()
@@ -64,13 +65,33 @@ class Teacher:
                 outcomes.update(self.learn(material, lesson) for material, lesson in batch)
         return outcomes
 
-    def forget_all(self, messages: Iterable[SavedMessage]) -> Counter[Outcome]:
+    def forget_all(
+        self, messages: Iterable[SavedMessage], user: str = ADMINISTRATOR
+    ) -> Counter[Outcome]:
+        """The administrator takes back everyone's lessons, and a user their own."""
         outcomes: Counter[Outcome] = Counter()
         for batch in batches(message.identity for message in messages):
-            with self.transaction():
-                numbers = (lessons.find_message(self._connection, it) for it in batch)
-                outcomes.update(map(self._forget, numbers))
+            with self.transaction() as connection:
+                names = stored_names(connection, self._filter.users).get(user, []) if user else None
+                for identity in batch:
+                    number = lessons.find_message(connection, identity)
+                    was_known = number is not None and self._forget(number, names)
+                    outcomes[Outcome.FORGOTTEN if was_known else Outcome.UNKNOWN] += 1
         return outcomes
+
+    def undo(self, user: str, since: float = 0.0) -> int:
+        """Leaves the model as if a user had not given these lessons. Returns their number."""
+        with self.transaction() as connection:
+            names = stored_names(connection, self._filter.users).get(user, [])
+            given = user_lessons.find_since(connection, names, since)
+            for number, name in given:
+                self._trainer.note_change_by(name)
+                lessons.remove_lesson(connection, number, name)
+                if not lessons.read_lessons(connection, number):
+                    lessons.remove_message(connection, number)
+            if given:
+                self._trainer.replay()
+        return len(given)
 
     def finish_import(self) -> None:
         """Makes the model the same whatever the order of the import was."""
@@ -80,16 +101,8 @@ class Teacher:
         )
         if self._imported and is_worth_it:
             with self.transaction():
-                self._replay()
+                self._trainer.replay()
         self._imported = 0
-
-    def refresh(self) -> None:
-        """Rebuilds the model, if lessons were given while another learner was set."""
-        with self._store.reading() as connection:
-            is_stale = self._stored.is_stale(connection)
-        if is_stale:
-            with self.transaction():
-                pass  # which begins by catching up
 
     def prepare(self, message: SavedMessage) -> Material:
         """The slow part of a lesson, which is done before the database is locked."""
@@ -100,122 +113,119 @@ class Teacher:
             message.identity,
             Taught(features, rules),
             Likeness.of(message.mail, features),
+            Fingerprint.of(message.mail, features),
+            author_of(message.mail),
             {"sender": facts.sender, "client": str(facts.client or "")},
             message.without_attachments() if self._filter.config.learning.keep_text else None,
         )
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All that is taught inside is saved, or none of it."""
-        try:
-            with self._store.writing() as self._connection:
-                self._change = None
-                self._catch_up()
-                yield
-                if self._change:
-                    revision = record_change(self._connection, self._change)
-                    self._stored.save(self._connection, self._course, revision)
-        except BaseException:
-            self._stored.invalidate()
-            self._cache.clear()
-            raise
-
-    def learn(self, material: Material, lesson: Lesson) -> Outcome:
-        """Only inside a transaction."""
+    def learn(self, material: Material, lesson: Lesson, *, is_vouched: bool = False) -> Outcome:
+        """Only inside a transaction. A user's lesson that `is_vouched` for is not capped."""
         if number := lessons.find_message(self._connection, material.identity):
             given = lessons.read_lessons(self._connection, number)
         else:
             number, given = lessons.add_message(self._connection, material), {}
-            self._remember(number, material.taught)
-        before = lessons.deciding(given.values())
+            self._trainer.remember(number, material.taught)
+        if lesson.user == ADMINISTRATOR:
+            return self._learn_for_site(number, material, lesson, given)
         earlier = given.get(lesson.user)
-        if is_recorded := not earlier or lessons.replaces(lesson, earlier):
-            if earlier:
-                lessons.remove_lesson(self._connection, number, lesson.user)
-            given[lesson.user] = lessons.add_lesson(self._connection, number, lesson)
-            self._change = Subject.LESSONS
-
-        after = lessons.deciding(given.values())
-        if after and (not before or before.label is not after.label):
-            self._course.teach(number, lesson.label, is_sample=lesson.origin is Origin.IMPORT)
-            self._imported += lesson.origin is Origin.IMPORT
-            if lesson.origin is Origin.PERSON:
-                self._insist(number, lesson.label)
-            return Outcome.CORRECTED if before else Outcome.NEW
-        is_disputed = lesson.origin is Origin.PERSON and self._lead(number, lesson.label) < 0
-        if is_disputed and (self._insist(number, lesson.label) or is_recorded):
-            self._change = Subject.LESSONS
-            return Outcome.CORRECTED
-        return Outcome.UNCHANGED
+        if earlier and not lessons.replaces(lesson, earlier):
+            return Outcome.UNCHANGED
+        if earlier:
+            # First, so that the lesson is weighed against a model that it has not swayed.
+            lessons.remove_lesson(self._connection, number, given.pop(lesson.user).user)
+            self._trainer.follow(number, lessons.deciding(given.values()))
+        if (lesson.label, lesson.origin) == (Label.HAM, Origin.PERSON) and material.author:
+            # Someone wants this author's mail, so it is a matter of taste after all.
+            for other, user in user_lessons.find_doubtful_spam(self._connection, material.author):
+                self._make_personal([other], user)
+            given = lessons.read_lessons(self._connection, number)
+        lesson = self._weighed(number, material, lesson, is_vouched)
+        self._record(number, material, lesson, given)
+        self._trainer.follow(number, lessons.deciding(given.values()))
+        self._imported += is_vouched
+        self._cap(lesson)
+        if not earlier:
+            return Outcome.NEW
+        is_news = earlier.label is not lesson.label or lesson.origin is Origin.PERSON
+        return Outcome.CORRECTED if is_news else Outcome.UNCHANGED
 
     def forget_automatic(self, label: Label, kept: int, spare: int) -> None:
         """Go back to the latest `kept`, once there are `spare` more. Only inside a transaction."""
-        surplus = lessons.find_automatic(self._connection, label)[kept:]
+        surplus = lessons.find_automatic(self._connection, label, by_daemon=True)[kept:]
         for number in surplus if len(surplus) >= spare else ():
-            self._forget(number)
+            self._forget(number, None)
 
-    def _forget(self, number: int | None) -> Outcome:
-        if number is None:
-            return Outcome.UNKNOWN
-        self._course.forget(number)
-        lessons.remove_message(self._connection, number)
-        self._change = Subject.LESSONS
-        return Outcome.FORGOTTEN
+    def _learn_for_site(
+        self, number: int, material: Material, lesson: Lesson, given: dict[str, Lesson]
+    ) -> Outcome:
+        before, earlier = lessons.deciding(given.values()), given.get(lesson.user)
+        if is_recorded := not earlier or lessons.replaces(lesson, earlier):
+            self._record(number, material, lesson, given)
+        if self._trainer.follow(number, lessons.deciding(given.values())):
+            self._imported += lesson.origin is Origin.IMPORT
+            if lesson.is_insisted_on:
+                self._trainer.insist(number, lesson.label)
+            return Outcome.CORRECTED if before else Outcome.NEW
+        is_disputed = lesson.is_insisted_on and (self._trainer.lead(number, lesson.label) or 0) < 0
+        if is_disputed and (self._trainer.insist(number, lesson.label) or is_recorded):
+            self._trainer.note_change_by(lesson.user)
+            return Outcome.CORRECTED
+        return Outcome.UNCHANGED
 
-    def _catch_up(self) -> None:
-        if self._stored.is_stale(self._connection):
-            self._replay()
-        elif self._stored.is_behind(self._connection):
-            self._stored.catch_up(self._connection)
-            standings = self._stored.read_standings(self._connection)
-            self._course = Course(self._filter.model, standings, self._recall)
+    def _record(
+        self, number: int, material: Material, lesson: Lesson, given: dict[str, Lesson]
+    ) -> None:
+        if lesson.user in given:
+            lessons.remove_lesson(self._connection, number, lesson.user)
+        given[lesson.user] = lessons.add_lesson(self._connection, number, lesson, material)
+        self._trainer.note_change_by(lesson.user)
 
-    def _replay(self) -> None:
-        """Teach a new generation every lesson, shuffled in a way that is always the same."""
-        model = self._filter.model
-        self._stored.start_afresh(self._connection)
-        model.summary = Summary()
-        self._course = Course(model, {}, self._recall)
-        self._course.changes.needs_snapshot = True
-        shuffled = lessons.read_deciding_lessons(self._connection)
-        for number, lesson in shuffled.items():
-            self._course.teach(number, lesson.label, is_sample=lesson.origin is Origin.IMPORT)
-        for number, lesson in sorted(shuffled.items(), key=lambda item: item[1].time):
-            if lesson.origin is Origin.PERSON:
-                self._insist(number, lesson.label)
-        self._change = self._change or Subject.MODELS
+    def _weighed(self, number: int, material: Material, lesson: Lesson, is_vouched: bool) -> Lesson:
+        if self._filter.users.is_trusted(lesson.user):
+            return lesson
+        claim = Claim(
+            lesson.label,
+            self._trainer.lead(number, lesson.label),
+            user_lessons.labels_by_others(self._connection, material.author, lesson.user),
+            material.fingerprint.is_bulk,
+        )
+        is_believed = user_lessons.is_believed(self._connection, lesson.user)
+        reach = claim.reach(is_vouched=is_vouched) if is_believed else Reach.PERSONAL
+        return lesson._replace(reach=reach, is_contrary=claim.is_contrary)
 
-    def _insist(self, number: int, label: Label) -> bool:
-        return self._course.insist(number, lambda: self._lead(number, label) < _CLEAR_POINTS)
+    def _cap(self, lesson: Lesson) -> None:
+        """A user's latest lessons take the place of their oldest."""
+        connection, user = self._connection, lesson.user
+        if lesson.is_contrary and not user_lessons.is_believed(connection, user):
+            self._make_personal(user_lessons.find_shared(connection, user), user)
+        elif lesson.reach is Reach.DOUBTFUL:
+            kept = self._filter.config.users.max_weight
+            if self._filter.model.summary.lessons[lesson.label] < MIN_LESSONS:
+                kept = min(kept, MIN_LESSONS // 2)  # or one user could give it its first opinion
+            older = user_lessons.find_older_doubtful(connection, user, lesson.label, kept)
+            self._make_personal(older, user)
+        for number in user_lessons.find_older(connection, user, lesson.label, MAX_USER_LESSONS):
+            self._forget(number, [user])
 
-    def _lead(self, number: int, label: Label) -> float:
-        """By how many points the verdict agrees with a lesson."""
-        features, rules = self._recall(number)
-        model = self._filter.model
-        opinion = model.opinion(features)
-        if opinion.score is None:
-            return math.inf  # counting it again could turn nothing
-        hits = self._filter.rules.hits(rules, model.rules_fired)
-        score = opinion.points + sum(hit.points for hit in hits)
-        return (score - self._filter.config.thresholds.spam_from) * label.sign
+    def _make_personal(self, numbers: Iterable[int], user: str) -> None:
+        for number in numbers:
+            user_lessons.make_personal(self._connection, number, user)
+            self._trainer.note_change_by(user)
+            given = lessons.read_lessons(self._connection, number)
+            self._trainer.follow(number, lessons.deciding(given.values()))
 
-    def _recall(self, number: int) -> Taught:
-        if number not in self._cache:
-            self._remember(number, lessons.read_taught(self._connection, number))
-        return self._cache[number]
-
-    def _remember(self, number: int, taught: Taught) -> None:
-        self._cache[number] = taught
-        if len(self._cache) > CACHED_LESSONS:
-            self._cache.popitem(last=False)
-
-
-def origin_of(sources: Sequence[Source]) -> Origin:
-    """A few single messages are a person's choice; a mailbox, or a heap of files, is an import."""
-    is_few = len(sources) <= MAX_PERSONAL_FILES
-    if is_few and all(not it.is_folder and len([*islice(it, 2)]) == 1 for it in sources):
-        return Origin.PERSON
-    return Origin.IMPORT
+    def _forget(self, number: int, users: Sequence[str] | None) -> bool:
+        """These users' lessons on a message, or everyone's. Returns whether there were any."""
+        given = lessons.read_lessons(self._connection, number)
+        names = [name for name in given if users is None or name in users]
+        for name in names:
+            lessons.remove_lesson(self._connection, number, given.pop(name).user)
+            self._trainer.note_change_by(name)
+        self._trainer.follow(number, lessons.deciding(given.values()))
+        if not given:
+            lessons.remove_message(self._connection, number)
+        return bool(names)
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:

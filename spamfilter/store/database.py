@@ -13,6 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from spamfilter.errors import UserError
 from spamfilter.store import tables
+from spamfilter.store.migrations import migrate
 
 LOCK_WAIT_SECONDS = 60
 
@@ -81,9 +82,11 @@ class Store:
     def _check_format(self) -> None:
         with self.reading() as connection:
             found = _format(connection)
-        if found is None:
+        if found is None or found < tables.FORMAT:
             with self._transaction(begin="BEGIN IMMEDIATE") as connection:
                 found = _format(connection) or self._create_tables(connection)
+                if found < tables.FORMAT:
+                    migrate(connection, found)
         if found > tables.FORMAT:
             raise UserError(f"database: {self.name}: written by a later release (format {found})")
 
@@ -124,7 +127,7 @@ def _format(connection: Connection) -> int | None:
 
 def _create_file(file: Path) -> None:
     """Private, since it holds mail, and the folder's owner's, since root may teach first."""
-    file.parent.mkdir(mode=0o700, exist_ok=True)
+    file.parent.mkdir(mode=0o711, exist_ok=True)  # users' socket is in there too
     with suppress(FileExistsError):
         file.touch(mode=0o600, exist_ok=False)
         if os.geteuid() == 0:

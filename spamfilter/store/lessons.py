@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
+from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.features.likeness import Likeness
 from spamfilter.learners.course import Taught
 from spamfilter.learners.precedents import MAX_PRECEDENTS, Precedent
 from spamfilter.learners.protocol import Label
+from spamfilter.learners.sharing import Reach
 from spamfilter.store.packing import pack_features, unpack_features
 from spamfilter.store.tables import lessons, messages
+from spamfilter.users import ADMINISTRATOR
 
 SPAM_AXIS = "spam"
-ADMINISTRATOR = ""  # in place of a user
 
 _ON_AXIS = (lessons.c.message_id == bindparam("number")) & (lessons.c.axis == SPAM_AXIS)
 _BY_USER = _ON_AXIS & (lessons.c.username == bindparam("user"))
@@ -36,11 +38,41 @@ class Origin(StrEnum):
     AUTOMATIC = "automatic"
 
 
+class Via(StrEnum):
+    """How a lesson came in."""
+
+    COMMAND = "command"
+    MOVE = "move"
+    SYNC = "sync"
+    REPORT = "report"
+    SPAMD = "spamd"
+    DAEMON = "daemon"
+
+
 class Lesson(NamedTuple):
     label: Label
     origin: Origin
     user: str = ADMINISTRATOR
+    via: Via = Via.COMMAND
+    reach: Reach = Reach.FULL
+    is_contrary: bool = False
     time: float = 0.0
+
+    @property
+    def is_sample(self) -> bool:
+        """Of the site's mail, and a fair one: chosen neither by its score nor by a mistake."""
+        return self.origin is Origin.IMPORT and self.reach is Reach.FULL
+
+    @property
+    def is_insisted_on(self) -> bool:
+        return self.origin is Origin.PERSON and self.user == ADMINISTRATOR
+
+    @property
+    def is_in_overlay(self) -> bool:
+        """What the site's model has for good, and nobody chose, would only take up memory."""
+        if self.user == ADMINISTRATOR or self.origin is Origin.AUTOMATIC:
+            return False
+        return self.origin is Origin.PERSON or self.reach in (Reach.DOUBTFUL, Reach.PERSONAL)
 
 
 @dataclass(frozen=True)
@@ -50,14 +82,20 @@ class Material:
     identity: bytes
     taught: Taught
     likeness: Likeness
+    fingerprint: Fingerprint
+    author: str
     facts: dict[str, str]
     text: bytes | None
 
 
 def deciding(given: Iterable[Lesson]) -> Lesson | None:
-    """The latest lesson decides, but anything that people taught outranks automation."""
-    ranked = sorted(given, key=lambda it: (it.origin is not Origin.AUTOMATIC, it.time, it.label))
-    return ranked[-1] if ranked else None
+    """For the site: people outrank automation, the administrator users, and ham spam."""
+    return max((it for it in given if it.reach is not Reach.PERSONAL), key=_rank, default=None)
+
+
+def _rank(lesson: Lesson) -> tuple[bool, bool, bool, float]:
+    by_people = lesson.origin is not Origin.AUTOMATIC
+    return by_people, lesson.user == ADMINISTRATOR, lesson.label is Label.HAM, lesson.time
 
 
 def replaces(lesson: Lesson, earlier: Lesson) -> bool:
@@ -65,6 +103,8 @@ def replaces(lesson: Lesson, earlier: Lesson) -> bool:
     is_automatic = lesson.origin is Origin.AUTOMATIC
     if is_automatic != (earlier.origin is Origin.AUTOMATIC):
         return not is_automatic
+    if lesson.via is Via.SYNC and (lesson.origin, earlier.origin) == (Origin.IMPORT, Origin.PERSON):
+        return False  # where a copy lies says less than what its reader did with it
     is_confirmed = lesson.origin is Origin.PERSON and earlier.origin is Origin.IMPORT
     return is_confirmed or lesson.label is not earlier.label
 
@@ -74,10 +114,14 @@ def find_message(connection: Connection, identity: bytes) -> int | None:
     return number
 
 
-def find_automatic(connection: Connection, label: Label) -> list[int]:
-    """The messages that have no other lesson, latest first."""
-    others = select(lessons.c.message_id).where(lessons.c.source != Origin.AUTOMATIC)
-    mine = (lessons.c.label == label) & lessons.c.message_id.not_in(others)
+def find_automatic(connection: Connection, label: Label, *, by_daemon: bool = False) -> list[int]:
+    """The messages that the site has no other lesson on, latest first."""
+    is_other = lessons.c.source != Origin.AUTOMATIC
+    if by_daemon:
+        is_other |= lessons.c.username != ADMINISTRATOR
+    others = select(lessons.c.message_id).where(is_other)
+    mine = (lessons.c.label == label) & (lessons.c.reach != Reach.PERSONAL)
+    mine &= lessons.c.message_id.not_in(others)
     query = select(lessons.c.message_id).where(mine).order_by(lessons.c.message_id.desc())
     return list(dict.fromkeys(connection.scalars(query)))
 
@@ -122,12 +166,13 @@ def read_deciding_lessons(connection: Connection) -> dict[int, Lesson]:
 def read_precedents(connection: Connection) -> list[Precedent]:
     """Latest first."""
     by_people = (lessons.c.axis == SPAM_AXIS) & (lessons.c.source == Origin.PERSON)
+    by_people &= lessons.c.username == ADMINISTRATOR
     query = select(lessons.c.label, messages.c.likeness).join(messages).where(by_people)
     rows = connection.execute(query.order_by(lessons.c.time.desc()).limit(MAX_PRECEDENTS))
     return [Precedent(Label(label), likeness) for label, likeness in rows]
 
 
-def add_lesson(connection: Connection, number: int, lesson: Lesson) -> Lesson:
+def add_lesson(connection: Connection, number: int, lesson: Lesson, material: Material) -> Lesson:
     """Returns the lesson with its time."""
     lesson = lesson._replace(time=time.time())
     row = {
@@ -137,6 +182,11 @@ def add_lesson(connection: Connection, number: int, lesson: Lesson) -> Lesson:
         "source": lesson.origin,
         "label": lesson.label,
         "time": lesson.time,
+        "reach": lesson.reach,
+        "is_contrary": lesson.is_contrary,
+        "via": lesson.via,
+        "author": material.author,
+        "fingerprint": material.fingerprint.to_bytes() if lesson.is_in_overlay else None,
     }
     connection.execute(_ADD_LESSON, row)
     return lesson
@@ -147,4 +197,5 @@ def remove_lesson(connection: Connection, number: int, user: str) -> None:
 
 
 def _lesson(row: Any) -> Lesson:
-    return Lesson(Label(row.label), Origin(row.source), row.username, row.time)
+    kind = Label(row.label), Origin(row.source), row.username
+    return Lesson(*kind, Via(row.via), Reach(row.reach), row.is_contrary, row.time)

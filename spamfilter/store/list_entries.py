@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import ColumnElement, Connection, and_, select
+from sqlalchemy import ColumnElement, Connection, and_, func, select
 
 from spamfilter.rules.lists import Entry, Kind
 from spamfilter.store.database import Subject, record_change
@@ -12,6 +12,11 @@ from spamfilter.store.tables import list_entries
 def read_entries(connection: Connection) -> list[Entry]:
     rows = connection.execute(select(list_entries))
     return [Entry(Kind(row.kind), row.username, row.value) for row in rows]
+
+
+def count_entries(connection: Connection, user: str) -> int:
+    query = select(func.count()).where(list_entries.c.username == user)
+    return connection.execute(query).scalar_one()
 
 
 def add_entry(connection: Connection, entry: Entry) -> bool:

@@ -3,17 +3,20 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     Table,
     Text,
+    false,
 )
 
-FORMAT = 1
+FORMAT = 2
 
 metadata = MetaData()
 
@@ -55,6 +58,34 @@ lessons = Table(
     Column("source", Text, nullable=False),
     Column("label", Text, nullable=False),
     Column("time", Double, nullable=False),
+    Column("reach", Text, nullable=False, server_default="full"),
+    Column("is_contrary", Boolean, nullable=False, server_default=false()),
+    Column("via", Text, nullable=False, server_default="command"),
+    Column("author", Text, nullable=False, server_default=""),
+    Column("fingerprint", LargeBinary),  # if it is part of its user's overlay
+    Index("lessons_by_user", "username", "label", "time", "axis"),
+    Index("lessons_by_reach", "username", "label", "reach", "time", "axis"),
+    Index("lessons_by_credit", "username", "label", "is_contrary", "source", "axis"),
+    Index("lessons_by_author", "author", "label"),
+)
+
+# Whose lessons changed when, so that the daemon reads only those again.
+users = Table(
+    "users",
+    metadata,
+    Column("username", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+)
+
+# What `sync` has seen of each mailbox.
+synced = Table(
+    "synced",
+    metadata,
+    Column("mailbox", Text, primary_key=True),
+    Column("place", Text, primary_key=True),
+    Column("in_junk", Boolean, nullable=False),
+    Column("is_settled", Boolean, nullable=False),  # false while it waits to be read
+    Column("identity", LargeBinary),
 )
 
 list_entries = Table(

@@ -59,6 +59,25 @@ def sample(label, number, body=None, **fields):
     return message(body or sample_text(label, number), **usual | fields)
 
 
+def newsletter(number, **fields):
+    """Its issues share only their sender and their last line."""
+    topics = "orchid bicycle harbour lantern violin glacier pepper canvas meadow comet".split()
+    words = " ".join(random.Random(number).choices(topics + WORDS["ham"], k=80))
+    usual = {
+        "From": "Weekly <news@weekly.example>",
+        "Subject": f"This week: {topics[number % 10]}",
+        "Message_ID": f"<issue{number}@weekly.example>",
+        "List_Unsubscribe": "<https://weekly.example/leave>",
+    }
+    return message(f"{words}\nYou get this since you signed up.", **usual | fields)
+
+
+def forwarded(*attached, **fields):
+    parts = (f"Content-Type: message/rfc822\n\n{raw.decode()}" for raw in attached)
+    text = "Content-Type: text/plain\n\nHave a look."
+    return multipart(text, *(part.replace("\r\n", "\n") for part in parts), **fields)
+
+
 def mbox(messages):
     separator = b"From sender@example.org Mon Jan  5 10:00:00 2026\n"
     return b"".join(separator + raw.replace(b"\r\n", b"\n") + b"\n" for raw in messages)

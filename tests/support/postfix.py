@@ -13,7 +13,7 @@ STOCK_SERVICES = Path("/usr/share/postfix/master.cf.dist")
 
 
 class Postfix:
-    def __init__(self, mode, filter_port, final_port, milter_port):
+    def __init__(self, mode, filter_port, final_port, milter_port, **settings):
         # Not under pytest's folder, which the postfix user may not enter.
         self.folder = Path(tempfile.mkdtemp(prefix="postfix-"))
         self.folder.chmod(0o755)
@@ -21,7 +21,7 @@ class Postfix:
         for name in ("etc", "spool", "data"):
             (self.folder / name).mkdir()
         shutil.chown(self.folder / "data", "postfix")
-        (self.folder / "etc/main.cf").write_text(self._main(final_port, milter_port))
+        (self.folder / "etc/main.cf").write_text(self._main(final_port, milter_port, settings))
         (self.folder / "etc/master.cf").write_text(self._master(mode, filter_port))
         self.run("postconf", "-F", "*/*/chroot=n")
         self.run("postfix", "start")
@@ -53,7 +53,7 @@ class Postfix:
         self.run("postfix", "stop")
         shutil.rmtree(self.folder)
 
-    def _main(self, final_port, milter_port):
+    def _main(self, final_port, milter_port, own):
         settings = {
             "compatibility_level": "3.6",
             "queue_directory": self.folder / "spool",
@@ -77,7 +77,7 @@ class Postfix:
             "message_size_limit": "100000",
             "in_flow_delay": "0",
         }
-        return "".join(f"{name} = {value}\n" for name, value in settings.items())
+        return "".join(f"{name} = {value}\n" for name, value in (settings | own).items())
 
     def _master(self, mode, filter_port):
         stock = re.findall(r"(?m)^\w+\s+unix(?:-dgram)?\s.*\n", STOCK_SERVICES.read_text())
@@ -85,5 +85,8 @@ class Postfix:
         example = re.sub(r"(?m)^smtp inet", f"127.0.0.1:{self.port} inet", example)
         ports = {":10025": f":{filter_port}", ":10026": f":{self.return_port}"}
         example = re.sub(r":1002[56]", lambda port: ports[port[0]], example)
+        if mode == "milter":
+            example += f"127.0.0.1:{self.port} inet n - n - - smtpd\n"
         submission = f"127.0.0.1:{self.submission_port} inet n - n - - smtpd\n"
+        submission += "  -o milter_macro_daemon_name=ORIGINATING\n"
         return "".join(line for line in stock if "pipe" not in line) + example + submission

@@ -5,7 +5,9 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -16,6 +18,27 @@ from tests.support.mail import mbox, sample
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "spamfilter"]
+
+
+# The interpreter may lie where the account cannot read, so all is imported before the change.
+_AS_ACCOUNT = """
+import importlib, os, pkgutil, pwd, sys
+import encodings.idna, encodings.punycode, sqlalchemy.dialects.sqlite, spamfilter
+for module in pkgutil.walk_packages(spamfilter.__path__, "spamfilter."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+account = pwd.getpwnam(sys.argv.pop(1))
+os.setgroups([]), os.setgid(account.pw_gid), os.setuid(account.pw_uid)
+spamfilter.cli.main()
+"""
+
+
+@contextmanager
+def open_folder():
+    """Not under pytest's, which other accounts may not enter."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
 
 
 def free_port():
@@ -71,6 +94,18 @@ class Site:
         result = CliRunner().invoke(main, list(map(str, words)), input=mail, catch_exceptions=False)
         assert result.exit_code in status, result.output
         return result
+
+    def run_as(self, account, *words, mail=b""):
+        command = [sys.executable, "-c", _AS_ACCOUNT, account, "--config", self.config, *words]
+        return subprocess.run(command, input=mail, capture_output=True, cwd="/")
+
+    def lines(self, *words, **options):
+        return [
+            json.loads(line) for line in self.run(*words, "--json", **options).stdout.splitlines()
+        ]
+
+    def lessons(self, user):
+        return self.lines("lessons", "--user", user)
 
     def fails(self, *words, mail=None):
         """The one line of a command's error."""

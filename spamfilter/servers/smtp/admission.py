@@ -40,9 +40,10 @@ class Admission:
         """The message, if a next hop with these extensions can be given it."""
         if incoming.is_too_large:
             raise Refusal(replies.TOO_LARGE)
-        if incoming.fault:
-            raise Refusal(replies.NO_ROOM, f"spool file: {incoming.fault}")
-        raw = incoming.content()
+        try:
+            raw = incoming.content()
+        except OSError as error:
+            raise Refusal(replies.NO_ROOM, f"spool file: {error}") from error
         header = b"\n" + raw[: min(header_end(raw), MAX_HEADER_BYTES)]
         if self.may_refuse and any(islice(_RECEIVED.finditer(header), MAX_HOPS, None)):
             raise Refusal(replies.LOOP)

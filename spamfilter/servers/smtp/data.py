@@ -1,15 +1,10 @@
 """A message between DATA and the dot: on its way in, while it is held, and on its way out."""
 
-import mmap
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import IO
 
 from spamfilter.mail.message import Raw
+from spamfilter.mail.spool import Spool
 from spamfilter.mail.text import with_crlf
-
-MAX_BYTES_IN_MEMORY = 1024 * 1024
 
 _END = b"\r\n.\r\n"
 _WRITE_BYTES = 64 * 1024
@@ -24,13 +19,11 @@ class Incoming:
     def __init__(self, max_bytes: int | None) -> None:
         self.size = 0
         self.is_ascii = True
-        self.fault: OSError | None = None
         self._max_bytes = max_bytes
         # The line end of the DATA command makes the first line like any other.
         self._held = b"\r\n"
         self._lead_in = len(self._held)
-        self._blocks: list[bytes] = []
-        self._file: IO[bytes] | None = None
+        self._spool = Spool()
 
     @property
     def is_too_large(self) -> bool:
@@ -49,15 +42,11 @@ class Incoming:
         return None
 
     def content(self) -> Raw:
-        if self._file is None:
-            return b"".join(self._blocks)
-        return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        """Raises `OSError`."""
+        return self._spool.content()
 
     def close(self) -> None:
-        self._blocks.clear()
-        if self._file:
-            with suppress(OSError):  # a full disk, which has been noted already
-                self._file.close()
+        self._spool.close()
 
     def _add(self, stuffed: bytes) -> None:
         if not stuffed:
@@ -65,19 +54,11 @@ class Incoming:
         data = stuffed.replace(b"\r\n.", b"\r\n")[self._lead_in :]
         self._lead_in = 0
         self.size += len(data)
-        if self.is_too_large or self.fault:
+        if self.is_too_large:
             self.close()
             return
         self.is_ascii &= data.isascii()
-        self._blocks.append(with_crlf(data))
-        if self.size > MAX_BYTES_IN_MEMORY:
-            try:
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-                self._file.writelines(self._blocks)
-                self._file.flush()
-            except OSError as error:
-                self.fault = error
-            self._blocks.clear()
+        self._spool.add(with_crlf(data))
 
 
 def outgoing(blocks: Iterable[bytes]) -> Iterator[bytes]:

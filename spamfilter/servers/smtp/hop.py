@@ -33,3 +33,16 @@ class Hop(Protocol):
 
     async def begin(self, envelope: Envelope) -> Delivery:
         """Start a delivery from the envelope's sender, with no recipients yet."""
+
+
+async def deliver_copy(
+    hop: Hop, envelope: Envelope, recipients: Iterable[Party], blocks: Iterable[bytes]
+) -> Reply:
+    """In a transaction of its own, to all of these recipients or to none."""
+    delivery = await hop.begin(envelope)
+    try:
+        for recipient in recipients:
+            await delivery.add_recipient(recipient)
+        return await delivery.send(blocks)
+    finally:
+        delivery.abandon()

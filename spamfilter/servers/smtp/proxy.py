@@ -1,50 +1,35 @@
 """What happens to a message between its final dot and our answer."""
 
 import logging
-import re
 import time
-from collections.abc import Callable, Sequence
 from contextlib import closing
-from email.utils import formatdate
-from functools import lru_cache
 
-from spamfilter.config import Config, ProxySettings
+from spamfilter.config import ProxySettings
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
-from spamfilter.scan import Evidence
+from spamfilter.servers.conversation import Services
 from spamfilter.servers.smtp import reply as replies
 from spamfilter.servers.smtp.admission import Admission
 from spamfilter.servers.smtp.data import Incoming
 from spamfilter.servers.smtp.envelope import Envelope, Party
-from spamfilter.servers.smtp.hop import Delivery, Hop
+from spamfilter.servers.smtp.hop import Delivery, Hop, deliver_copy
 from spamfilter.servers.smtp.maildir import Maildir
 from spamfilter.servers.smtp.relay import Relay
 from spamfilter.servers.smtp.reply import NextHopRefusal, Refusal, Reply
-from spamfilter.service.filter import Filter
-from spamfilter.service.helper import Busy, Scanner
+from spamfilter.service.helper import Busy
 from spamfilter.service.log_line import log_line
-from spamfilter.service.stamp import new_id, stamp
+from spamfilter.service.stamp import date_at, new_id, stamp
 from spamfilter.verdict import Action, Verdict
-
-_PLAIN_DOMAIN = re.compile(r"@([A-Za-z0-9.-]{1,253})$")
 
 log = logging.getLogger(__name__)
 
 
 class Proxy:
-    def __init__(
-        self,
-        config: Config,
-        hostname: str,
-        current_filter: Callable[[], Filter],
-        on_judged: Callable[[Raw, str, Sequence[Verdict]], None] | None = None,
-    ) -> None:
-        self.config = config
-        self.hostname = hostname
-        self.hop = open_hop(config.proxy, hostname)
-        self._current_filter = current_filter
-        self._on_judged = on_judged
-        self._scanner = Scanner()
+    def __init__(self, services: Services) -> None:
+        self.config = services.config
+        self.hostname = services.hostname
+        self.hop = open_hop(self.config.proxy, self.hostname)
+        self._judge = services.judge
 
     async def finish(self, envelope: Envelope, delivery: Delivery, incoming: Incoming) -> Reply:
         """Scan, deliver and log. The reply is a success only if the next hop has every copy."""
@@ -56,18 +41,14 @@ class Proxy:
         try:
             with closing(incoming):
                 raw = admission.content(incoming, envelope.sender, delivery.extensions)
-            spam_filter = self._current_filter()
-            evidence = await self._scan(spam_filter, raw, envelope)
-            verdicts = spam_filter.verdicts(evidence, addresses, admission.is_before_queue)
-            if self._on_judged:
-                self._on_judged(raw, envelope.sender.address, verdicts)
+            verdicts = await self._verdicts(raw, envelope, admission)
             if verdicts[0].action is Action.REJECT and admission.may_refuse:
                 raise Refusal(replies.SPAM)
             reply = await self._deliver(raw, envelope, delivery, verdicts, scan_id)
         except Refusal as refusal:
             reply, cause = admission.answer(refusal), refusal.cause
             if not isinstance(refusal, NextHopRefusal):
-                reply = reply._replace(text=f"{reply.text}. {self._help(envelope, scan_id)}")
+                reply = reply.with_help(scan_id, self.config.contact, addresses, self.hostname)
         finally:
             delivery.abandon()
         details = {
@@ -80,10 +61,14 @@ class Proxy:
         log.info("%s", log_line(scan_id, sender, addresses, verdicts, incoming.size, details))
         return reply
 
-    async def _scan(self, spam_filter: Filter, raw: Raw, envelope: Envelope) -> Evidence:
+    async def _verdicts(self, raw: Raw, envelope: Envelope, admission: Admission) -> list[Verdict]:
         try:
-            return await self._scanner.scan(
-                spam_filter, raw, envelope.sender.address, envelope.client
+            return await self._judge.verdicts(
+                raw,
+                envelope.sender.address,
+                envelope.client,
+                [recipient.address for recipient in envelope.recipients],
+                may_refuse=admission.is_before_queue,
             )
         except Busy:
             raise Refusal(replies.BUSY) from None
@@ -102,7 +87,7 @@ class Proxy:
         refusals = []
         for edit, recipients in copies.items():
             try:
-                reply = await self._deliver_copy(raw, envelope, edit, recipients)
+                reply = await deliver_copy(self.hop, envelope, recipients, edit.apply(raw))
             except Refusal as refusal:
                 if not refusal.reply.is_permanent:
                     raise  # the sender will bring it again, for everyone
@@ -111,32 +96,11 @@ class Proxy:
             raise refusals[0]
         return reply
 
-    async def _deliver_copy(
-        self, raw: Raw, envelope: Envelope, edit: Edit, recipients: Sequence[Party]
-    ) -> Reply:
-        delivery = await self.hop.begin(envelope)
-        try:
-            for recipient in recipients:
-                await delivery.add_recipient(recipient)
-            return await delivery.send(edit.apply(raw))
-        finally:
-            delivery.abandon()
-
     def _received(self, envelope: Envelope, scan_id: str) -> str:
         return (
             f"from [{envelope.peer or '127.0.0.1'}] by {self.hostname} (spamfilter)\r\n"
-            f"\twith ESMTP id {scan_id}; {_date(int(time.time()))}"
+            f"\twith ESMTP id {scan_id}; {date_at(int(time.time()))}"
         )
-
-    def _help(self, envelope: Envelope, scan_id: str) -> str:
-        domain = _PLAIN_DOMAIN.search(envelope.recipients[0].address)
-        contact = self.config.contact or f"postmaster@{domain[1] if domain else self.hostname}"
-        return f"For help, give the ID {scan_id} to {contact}"
-
-
-@lru_cache(maxsize=1)
-def _date(second: int) -> str:
-    return formatdate(second, localtime=True)
 
 
 def open_hop(settings: ProxySettings, hostname: str) -> Hop:

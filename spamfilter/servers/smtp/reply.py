@@ -1,6 +1,10 @@
-"""SMTP replies, and every one of them that the proxy makes itself."""
+"""SMTP replies, and every one of them that the proxy or the milter makes itself."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
+
+_PLAIN_DOMAIN = re.compile(r"@([A-Za-z0-9.-]{1,253})$")
 
 
 class Reply(NamedTuple):
@@ -17,6 +21,13 @@ class Reply(NamedTuple):
 
     def as_temporary(self) -> "Reply":
         return Reply(451, f"4{self.text[1:]}") if self.is_permanent else self
+
+    def with_help(
+        self, scan_id: str, contact: str | None, recipients: Sequence[str], hostname: str
+    ) -> "Reply":
+        domain = _PLAIN_DOMAIN.search(recipients[0]) if recipients else None
+        contact = contact or f"postmaster@{domain[1] if domain else hostname}"
+        return self._replace(text=f"{self.text}. For help, give the ID {scan_id} to {contact}")
 
     def encode(self) -> bytes:
         """Without the last line end."""
@@ -53,12 +64,16 @@ BUSY = Reply(451, "4.3.2 Too busy, try again later")
 NEXT_HOP_DOWN = Reply(451, "4.4.1 The next hop is not answering, try again later")
 NO_ROOM = Reply(452, "4.3.1 No room to store the message, try again later")
 TOO_MANY_RECIPIENTS = Reply(452, "4.5.3 Too many recipients")
+SEND_SEPARATELY = Reply(452, "4.5.3 Send to this recipient separately")
 
 BAD_SYNTAX = Reply(501, "5.5.4 Bad address or parameter")
 GREET_FIRST = Reply(503, "5.5.1 Send EHLO first")
 IN_TRANSACTION = Reply(503, "5.5.1 A message has already been started")
 MAIL_FIRST = Reply(503, "5.5.1 Send MAIL first")
 SPAM = Reply(550, "5.7.1 Message refused as spam")
+BLOCKED = Reply(550, "5.7.1 This recipient does not take mail from you")
+REPORT_NEEDS_LOGIN = Reply(550, "5.7.1 Log in to send to this address")
+NOT_A_REPORT = Reply(550, "5.6.0 Forward the message as an attachment, to one report address")
 TOO_LARGE = Reply(552, "5.3.4 Message too large")
 NO_UTF8 = Reply(553, "5.6.7 The next hop does not take UTF-8 in addresses or headers")
 NO_RECIPIENTS = Reply(554, "5.5.1 No valid recipients")

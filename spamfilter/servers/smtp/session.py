@@ -25,8 +25,8 @@ from spamfilter.servers.smtp.envelope import (
 from spamfilter.servers.smtp.hop import RELAYED_EXTENSIONS, Delivery
 from spamfilter.servers.smtp.proxy import Proxy
 from spamfilter.servers.smtp.reply import NextHopRefusal, Refusal, Reply
+from spamfilter.servers.traffic import MAX_CONNECTIONS, Traffic
 
-MAX_CONNECTIONS = 2_000  # for each worker
 MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
 MAX_COMMAND_BYTES = 4_096  # Postfix takes 2,048
 MAX_IDLE_SECONDS = 300
@@ -38,18 +38,10 @@ _METHODS = [f"smtp_{command}" for command in _COMMANDS]
 log = logging.getLogger(__name__)
 
 
-class Traffic:
-    """All that one worker has in hand."""
-
-    def __init__(self) -> None:
-        self.sessions: set[Session] = set()
-        self.finishing: set[asyncio.Task[Reply]] = set()
-        self.takes_new_mail = True
-
-
 class Session(SMTP):
     command_size_limit = MAX_COMMAND_BYTES
     line_length_limit = _BLOCK_BYTES  # also the size of the read buffer
+    grace_seconds = 1.0
 
     def __init__(self, proxy: Proxy, traffic: Traffic) -> None:
         super().__init__(
@@ -64,6 +56,7 @@ class Session(SMTP):
         self._idle_until = 0.0
         self._proxy = proxy
         self._traffic = traffic
+        self._lines = traffic.lines["proxy"]
         self._peer: IPAddress | None = None
         self._forwarded = Forwarded()
         self._envelope: Envelope | None = None
@@ -87,9 +80,17 @@ class Session(SMTP):
             self._writer.write(reply.encode() + b"\r\n")
             self.transport.close()
 
+    def close_for_restart(self) -> None:
+        self.hang_up(replies.SHUTTING_DOWN)
+
+    def eof_received(self) -> bool:
+        """Exim sends QUIT with the final dot, and closes its half, but still needs the answer."""
+        self._reader.feed_eof()
+        return True
+
     def connection_lost(self, error: Exception | None) -> None:
         super().connection_lost(error)
-        self._traffic.sessions.discard(self)
+        self._lines.discard(self)
         self._set_post_data_state()
 
     async def smtp_EHLO(self, hostname: str) -> None:
@@ -162,6 +163,9 @@ class Session(SMTP):
     async def handle_exception(self, error: Exception) -> Any:
         """The one place where a failed command becomes a reply. A fault of ours is temporary."""
         self.last_active = time.monotonic()
+        if isinstance(error, asyncio.IncompleteReadError):
+            self._writer.close()
+            raise asyncio.CancelledError  # as aiosmtpd does when a client hangs up
         if not isinstance(error, Refusal):
             log.error("a command failed", exc_info=error)
             return replies.LOCAL_FAULT.encode()
@@ -180,10 +184,10 @@ class Session(SMTP):
             # The next hop relays whatever we hand it, so we would be an open relay.
             log.warning("turned away %s, which is not in trusted_networks", self._peer)
             self.hang_up(replies.NOT_TRUSTED)
-        elif len(self._traffic.sessions) >= MAX_CONNECTIONS:
+        elif len(self._lines) >= MAX_CONNECTIONS:
             self.hang_up(replies.TOO_MANY_CONNECTIONS)
         else:
-            self._traffic.sessions.add(self)
+            self._lines.add(self)
             await super()._handle_client()
 
     async def _receive(self, incoming: Incoming) -> Incoming:

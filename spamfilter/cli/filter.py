@@ -1,0 +1,65 @@
+"""`filter`. Whatever happens, the message comes out, or the status asks for another try."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from spamfilter.cli.common import settings, warn
+from spamfilter.errors import UserError, cause_of
+
+
+class _Deferring(click.Command):
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        try:
+            return super().make_context(*arguments, **options)
+        except click.UsageError as error:
+            error.show()
+            sys.exit(os.EX_TEMPFAIL)  # any other status would make a mail server bounce it
+
+
+@click.command("filter", cls=_Deferring)
+@click.option("--user", metavar="USER", help="The recipient, whose lists and lessons apply.")
+@click.option("--sender", metavar="ADDRESS", help="The envelope sender, instead of Return-Path.")
+@click.option("--client", metavar="IP", help="The client, instead of what Received says.")
+@click.option("--defer", is_flag=True, help="On a fault, exit with 75 and write nothing.")
+def filter_message(user: str | None, sender: str | None, client: str | None, defer: bool) -> None:
+    """Add the verdict's headers to a message.
+
+    It goes from standard input to standard output, and unchanged if it cannot be scanned.
+    """
+    try:
+        message = sys.stdin.buffer.read()
+        try:
+            message = _marked(message, user, sender, client) if message else message
+        except Exception as error:
+            cause = str(error) if isinstance(error, UserError) else repr(error)
+            warn(f"spamfilter: {'deferred' if defer else 'passed on unscanned'}: {cause}")
+            if defer:
+                sys.exit(os.EX_TEMPFAIL)
+        sys.stdout.buffer.write(message)
+        sys.stdout.buffer.flush()
+    except (OSError, MemoryError, KeyboardInterrupt) as error:
+        try:
+            cause = cause_of(error) if isinstance(error, OSError) else type(error).__name__
+            warn(f"spamfilter: deferred: {cause}")
+        finally:
+            os._exit(os.EX_TEMPFAIL)  # with no further try at flushing, which would change it
+
+
+def _marked(message: bytes, user: str | None, sender: str | None, client: str | None) -> bytes:
+    """By the daemon if it runs, which is quicker, and needs no access to the database."""
+    from spamfilter.addresses import Address
+    from spamfilter.servers.spamd.client import NoDaemon, request
+
+    config = settings()
+    try:
+        fields = {"User": user, "Sender": sender, "Client": client}
+        return request(Address(path=config.socket), "PROCESS", fields, message).body
+    except NoDaemon:
+        if config.is_database_closed:
+            raise
+    from spamfilter.service.piped import mark
+
+    return mark(config, message, user or "", sender, client or "")

@@ -1,0 +1,89 @@
+"""`users` and `lessons`."""
+
+import json
+import time
+from contextlib import closing
+from dataclasses import asdict
+from datetime import datetime
+
+import click
+
+from spamfilter.cli.common import counted, daemon_instead, say, settings, waiting
+from spamfilter.errors import UserError
+
+_LESSON_KEYS = ("time", "label", "source", "via", "reach", "author", "subject")
+_MAX_SUBJECT_CHARS = 60
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each user.")
+def users(as_json: bool) -> None:
+    """Show how much each user has taught."""
+    from spamfilter.learners.sharing import Reach
+    from spamfilter.service.personal import figures_by_user
+    from spamfilter.store.database import Store
+    from spamfilter.users import Users
+
+    config = settings()
+    with Store(config.database, create=False).reading() as connection:
+        everyone = figures_by_user(connection, Users(config.users))
+    if as_json:
+        for figures in everyone:
+            click.echo(json.dumps(asdict(figures)))
+        return
+    if not everyone:
+        say("No user has taught anything.")
+        return
+    width = max(len(figures.user) for figures in everyone)
+    say(f"{'User':<{width}}{'Spam':>7}{'Ham':>7}{'Personal':>10}  Latest")
+    for figures in everyone:
+        counts = "".join(f"{count:>7,}" for count in figures.lessons.values())
+        say(
+            f"{figures.user:<{width}}{counts}{figures.reach[Reach.PERSONAL]:>10,}  "
+            f"{_shown(figures.latest)}{'' if figures.is_believed else '  not believed'}"
+        )
+
+
+@click.command()
+@click.option("--user", metavar="USER", help="A login or an address.")
+@click.option("--since", type=click.DateTime(), metavar="DATE", help="Such as 2026-03-31.")
+@click.option("--undo", is_flag=True, help="Take these lessons back.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each lesson.")
+def lessons(user: str | None, since: datetime | None, undo: bool, as_json: bool) -> None:
+    """List a user's lessons, or undo them."""
+    config, start = settings(), since.timestamp() if since else 0.0
+    if not undo and (daemon := daemon_instead(config)):
+        from spamfilter.servers.spamd.client import ask
+
+        given = ask(daemon, user, "lessons", since=start)
+    else:
+        from spamfilter.service.filter import untaught_filter
+        from spamfilter.service.personal import lessons_of
+        from spamfilter.service.teacher import Teacher
+        from spamfilter.store.database import Store
+
+        if user is None:
+            raise UserError("say whose, with --user; `spamfilter users` names them all")
+        spam_filter = untaught_filter(config)
+        user = spam_filter.users.checked_name(user)
+        with closing(Store(config.database, create=False)) as store:
+            if undo:
+                with waiting("Going over all lessons"):
+                    undone = Teacher(store, spam_filter).undo(user, start)
+                say(f"{counted(undone, 'lesson')} of {user} undone.")
+                return
+            with store.reading() as connection:
+                given = lessons_of(connection, spam_filter.users, user, start)
+    for lesson in given:
+        when, label, source, via, reach, author, subject = lesson
+        if as_json:
+            click.echo(json.dumps(dict(zip(_LESSON_KEYS, lesson, strict=True))))
+        else:
+            kind = f"{label:<4} {source:<9} {via:<7} {reach:<8}"
+            say(f"{_shown(when)}  {kind}  {author or '-'}  {(subject or '')[:_MAX_SUBJECT_CHARS]}")
+    if not given and not as_json:
+        say("No lessons.")
+
+
+def _shown(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

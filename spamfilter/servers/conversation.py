@@ -1,0 +1,106 @@
+"""What the milter's and spamd's connections have in common. A fault ends only its own."""
+
+import asyncio
+import logging
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from spamfilter.addresses import ip_address
+from spamfilter.config import Config
+from spamfilter.errors import cause_of, printable
+from spamfilter.sender.client import is_trusted
+from spamfilter.servers.traffic import MAX_CONNECTIONS, Traffic
+from spamfilter.service.errands import Messenger
+from spamfilter.service.judge import Judge
+
+BLOCK_BYTES = 256 * 1024
+
+log = logging.getLogger(__name__)
+
+
+class Nonsense(Exception):
+    """The client has broken the protocol, as the text says."""
+
+
+@dataclass(frozen=True)
+class Services:
+    """What a worker offers its servers."""
+
+    config: Config
+    hostname: str
+    judge: Judge
+    tutor: Messenger
+    traffic: Traffic
+
+
+class Conversation(ABC):
+    name: ClassVar[str]
+    max_idle_seconds: ClassVar[float]
+    grace_seconds = 1.0
+
+    def __init__(
+        self, services: Services, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self.last_active = time.monotonic()
+        self.services = services
+        self.config = services.config
+        self._reader = reader
+        self._writer = writer
+        self._deadline: asyncio.Timeout
+
+    @property
+    @abstractmethod
+    def is_in_transaction(self) -> bool: ...
+
+    @abstractmethod
+    async def converse(self) -> None: ...
+
+    async def run(self) -> None:
+        lines = self.services.traffic.lines[self.name]
+        lines.add(self)
+        try:
+            self._check_peer()
+            if len(lines) > MAX_CONNECTIONS:
+                raise Nonsense(f"more than {MAX_CONNECTIONS:,} connections")
+            async with asyncio.timeout(self.max_idle_seconds) as self._deadline:
+                await self.converse()
+                self._writer.close()
+                await self._writer.wait_closed()  # or a worker might end with a reply unsent
+        except (Nonsense, OSError) as error:
+            cause = cause_of(error) if isinstance(error, OSError) else str(error)
+            log.warning("%s: closed a connection: %s", self.name, printable(cause))
+        except Exception:
+            log.exception("%s: closed a connection after a fault", self.name)
+        finally:
+            lines.discard(self)
+            self._writer.transport.abort()
+
+    def close_for_restart(self) -> None:
+        self._writer.close()
+
+    async def receive(self, max_bytes: int = BLOCK_BYTES) -> bytes:
+        """Empty at the end."""
+        block = await self._reader.read(max_bytes)
+        self._note_activity()
+        return block
+
+    async def send(self, data: bytes) -> None:
+        if self._writer.is_closing():
+            raise ConnectionResetError("the client left before the answer")
+        self._writer.write(data)
+        await self._writer.drain()
+        self._note_activity()
+
+    def _note_activity(self) -> None:
+        self.last_active = time.monotonic()
+        due = asyncio.get_running_loop().time() + self.max_idle_seconds
+        if due > (self._deadline.when() or 0) + 1:  # a new timer for each block would cost much
+            self._deadline.reschedule(due)
+
+    def _check_peer(self) -> None:
+        name = self._writer.get_extra_info("peername")
+        peer = ip_address(name[0]) if isinstance(name, tuple) else None
+        if peer and not is_trusted(peer, self.config.trusted_networks):
+            raise Nonsense(f"{peer} is not in trusted_networks")

@@ -1,0 +1,151 @@
+"""A message and its envelope, put together again from what the mail server tells of them."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from spamfilter.addresses import IPAddress, ip_address
+from spamfilter.errors import printable
+from spamfilter.mail.additions import VERDICT_PREFIXES
+from spamfilter.mail.edit import Edit
+from spamfilter.mail.message import Raw
+from spamfilter.mail.spool import Spool, crlf_copy
+from spamfilter.mail.text import with_crlf
+from spamfilter.servers.conversation import Nonsense
+from spamfilter.servers.milter import wire
+from spamfilter.servers.smtp.envelope import Party
+from spamfilter.service.stamp import date_at
+
+_VERDICT_PREFIXES = tuple(prefix.encode() for prefix in VERDICT_PREFIXES)
+_NOT_IN_A_NAME = re.compile(r"[^\w.:\[\]-]")
+_MAX_NAME_CHARS = 255
+
+
+@dataclass
+class Client:
+    name: str = "unknown"
+    address: IPAddress | None = None
+    # Submitted by the `sendmail` command, so a refusal would be a bounce.
+    is_local: bool = False
+    helo: str = ""
+    macros: dict[str, str] = field(default_factory=dict)
+
+    def connect(self, payload: bytes) -> None:
+        name, found, rest = payload.partition(b"\0")
+        if not found or not rest:
+            raise Nonsense("a connect packet lacks the address family")
+        if rest[:1] in (b"4", b"6"):
+            self.address = ip_address(wire.text(wire.strings(rest[3:], at_least=1)[0]))
+            self.is_local = bool(self.address and self.address.is_loopback and rest[1:3] == b"\0\0")
+        self.name = "unknown" if name.startswith(b"[") else wire.text(name)
+
+
+class Addressee(NamedTuple):
+    written: bytes  # as the mail server knows it
+    party: Party
+
+    @classmethod
+    def of(cls, payload: bytes) -> Self:
+        written, *parameters = wire.strings(payload, at_least=1)
+        path = wire.text(written).strip().removeprefix("<").removesuffix(">")
+        return cls(written, Party(path, tuple(map(wire.text, parameters))))
+
+    @property
+    def address(self) -> str:
+        return self.party.address
+
+
+class Message:
+    def __init__(self, client: Client, sender: Party, max_bytes: int) -> None:
+        self.client = client
+        self.sender = sender
+        self.recipients: list[Addressee] = []
+        self.macros: dict[str, str] = {}
+        self.is_wanted = True  # or its content is not kept
+        self.size = 0
+        self.message_id = ""
+        self._max_bytes = max_bytes
+        self._spool = Spool()
+        self._is_in_body = False
+        self._subject: tuple[bytes, bytes] | None = None
+        self._verdict_fields: Counter[bytes] = Counter()
+
+    @property
+    def login(self) -> str:
+        return self.macros.get("auth_authen", "")
+
+    @property
+    def queue_id(self) -> str:
+        return self.macros.get("i", "")
+
+    @property
+    def is_whole(self) -> bool:
+        return self.size <= self._max_bytes
+
+    def add_field(self, name: bytes, value: bytes) -> None:
+        lower = name.strip().lower()
+        if lower.startswith(_VERDICT_PREFIXES):
+            self._verdict_fields[lower] += 1
+        elif lower == b"subject":
+            self._subject = self._subject or (name, value)
+        elif lower == b"message-id":
+            self.message_id = self.message_id or wire.text(value).strip()
+        self._add(with_crlf(b"%b:%b\n" % (name, value)))
+
+    def add_body(self, block: bytes) -> None:
+        if not self._is_in_body:
+            self._is_in_body = True
+            self._add(b"\r\n")
+        self._add(block)
+
+    def content(self) -> Raw:
+        """Up to the size limit. Raises `OSError`."""
+        return crlf_copy(self._spool.content())
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def changes(self, edit: Edit, space: bytes) -> Iterator[bytes]:
+        """The packets that make an edit. The mail server puts `space` before each value."""
+        lead = b"" if space else b" "
+        for name, count in self._verdict_fields.items() if edit.remove_verdicts else ():
+            # From the last, since each deletion renumbers those after it.
+            yield from (wire.change_field(name, number, b"") for number in range(count, 0, -1))
+        if self._subject and (tag := edit.tag_before(self._subject[1].lstrip(b" \t"))):
+            name, subject = self._subject
+            value = lead + tag.replace(b"\r\n", b"\n") + subject.lstrip(b" \t")
+            yield wire.change_field(name, 1, value)
+        for title, text in reversed(edit.top_fields(has_subject=bool(self._subject))):
+            yield wire.insert_field(title.encode(), lead + text.replace("\r\n", "\n").encode())
+
+    def _add(self, block: bytes) -> None:
+        if not self.is_wanted:
+            self.size += len(block)
+            return
+        if not self.size:
+            self._spool.add(self._received())
+        self._spool.add(block[: max(self._max_bytes - self.size, 0)])
+        self.size += len(block)
+
+    def _received(self) -> bytes:
+        """The mail server hides its own line from us, but every lesson has it, so a scan must."""
+        client = self.client
+        if not client.address:
+            return b""
+        helo, name, host, queue_id = (
+            _NOT_IN_A_NAME.sub("?", word[:_MAX_NAME_CHARS]) or "unknown"
+            for word in (client.helo, client.name, client.macros.get("j", ""), self.queue_id)
+        )
+        literal = f"IPv6:{client.address}" if client.address.version == 6 else client.address
+        program = " (Postfix)" if client.macros.get("v", "").startswith("Postfix") else ""
+        protocol = "ESMTPS" if "tls_version" in client.macros else "ESMTP"
+        sole = [it.address for it in self.recipients if len(self.recipients) == 1]
+        return (
+            f"Received: from {helo} ({name} [{literal}])\r\n"
+            f"\tby {host}{program} with {protocol} id {queue_id}"
+            + "".join(f"\r\n\tfor <{printable(address)}>" for address in sole)
+            + f"; {date_at(int(time.time()))} ({time.strftime('%Z')})\r\n"
+        ).encode()

@@ -1,0 +1,43 @@
+"""Report addresses, to which a user who has logged in forwards mail as an attachment."""
+
+from spamfilter.addresses import forms_of
+from spamfilter.errors import UserError
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.message import Raw
+from spamfilter.servers.conversation import Services
+from spamfilter.servers.milter.message import Addressee, Message
+from spamfilter.servers.smtp import reply as replies
+from spamfilter.servers.smtp.reply import Refusal
+from spamfilter.service.errands import Teach
+from spamfilter.store.lessons import Lesson, Origin, Via
+
+
+class Reports:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        named = {Label.SPAM: services.config.reports.spam, Label.HAM: services.config.reports.ham}
+        self._labels = {forms_of(it.strip())[0]: label for label in Label for it in named[label]}
+
+    def label_for(self, recipient: Addressee) -> Label | None:
+        forms = forms_of(recipient.address)[:2] if self._labels else ()
+        return next((self._labels[it] for it in forms if it in self._labels), None)
+
+    async def take(self, message: Message, raw: Raw) -> tuple[list[Addressee], str]:
+        """Returns the recipients that are dealt with, and what was taught, in words."""
+        labels = {it: label for it in message.recipients if (label := self.label_for(it))}
+        if not labels or not message.login:
+            return [], ""
+        label, *others = set(labels.values())
+        if not others and message.is_whole and (taught := await self._teach(message, raw, label)):
+            return list(labels), f"{taught} as {label}"
+        if labels.keys() == set(message.recipients):
+            raise Refusal(replies.NOT_A_REPORT)
+        return [], ""  # a refusal would keep it from the other recipients
+
+    async def _teach(self, message: Message, raw: Raw, label: Label) -> int:
+        try:
+            user = self._services.judge.current_filter().users.checked_name(message.login)
+            errand = Teach(Lesson(label, Origin.PERSON, user, Via.REPORT), is_report=True)
+            return (await self._services.tutor.ask(errand, raw)).total()
+        except UserError as error:
+            raise Refusal(replies.LOCAL_FAULT, str(error)) from error

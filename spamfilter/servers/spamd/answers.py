@@ -1,0 +1,68 @@
+"""A verdict, in the form that each verb asks for."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from spamfilter.config import Config
+from spamfilter.errors import printable
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.message import Raw
+from spamfilter.service.stamp import stamp
+from spamfilter.verdict import Verdict
+
+MAX_REPORTED_HITS = 50  # Exim reads 32 kB, and puts the report into a header
+MAX_DESCRIPTION_CHARS = 200
+
+
+class Judged(NamedTuple):
+    message: Raw  # as it was given
+    verdict: Verdict
+    scan_id: str
+    config: Config
+
+    @property
+    def is_spam(self) -> bool:
+        return self.verdict.label is Label.SPAM and not self.config.observe
+
+
+def spam_field(judged: Judged) -> str:
+    """Exim compares the two numbers, and ignores the word, so they must agree with it."""
+    required = judged.verdict.required
+    score = 0.0 if judged.config.observe else float(judged.verdict.shown_score)
+    if required is None:
+        required = judged.config.thresholds.spam_from
+    if judged.is_spam:
+        score = max(score, required)
+    elif score >= required:
+        required = score + 1
+    return f"{judged.is_spam} ; {float(score)} / {float(required)}"
+
+
+def _symbols(judged: Judged) -> Iterator[bytes]:
+    yield ",".join(name for name, _ in judged.verdict.reasons).encode()
+
+
+def _report(judged: Judged) -> Iterator[bytes]:
+    verdict = judged.verdict
+    described = {hit.name: hit.description[:MAX_DESCRIPTION_CHARS] for hit in verdict.hits}
+    trial = "observed only: " if judged.config.observe else ""
+    outcome = f"{trial}{verdict.label} ({verdict.action}), score {verdict.shown_score}"
+    lines = [f"{outcome}, ID {judged.scan_id}"]
+    for name, points in verdict.reasons[:MAX_REPORTED_HITS]:
+        lines.append(f"{points:6.1f} {name} {described.get(name, 'What has been taught')}".rstrip())
+    yield "".join(f"{printable(line)}\n" for line in lines).encode("ascii", "backslashreplace")
+
+
+def _marked(judged: Judged, *, header_only: bool = False) -> Iterator[bytes]:
+    edit = stamp(judged.verdict, judged.scan_id, judged.config)
+    return edit.apply_to_saved(judged.message, header_only=header_only)
+
+
+BODIES: dict[str, Callable[[Judged], Iterator[bytes]]] = {
+    "CHECK": lambda _: iter(()),
+    "SYMBOLS": _symbols,
+    "REPORT": _report,
+    "REPORT_IFSPAM": lambda judged: _report(judged) if judged.is_spam else iter(()),
+    "PROCESS": _marked,
+    "HEADERS": lambda judged: _marked(judged, header_only=True),
+}

@@ -1,0 +1,160 @@
+"""One connection, which carries one request."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import chain
+
+from spamfilter.addresses import ip_address
+from spamfilter.errors import UserError, printable
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.handed import Handed
+from spamfilter.mail.message import Raw
+from spamfilter.servers.conversation import BLOCK_BYTES, Conversation, Services
+from spamfilter.servers.spamd import wire
+from spamfilter.servers.spamd.answers import BODIES, Judged, spam_field
+from spamfilter.servers.spamd.reading import RequestReader
+from spamfilter.servers.spamd.wire import Failure, Request, Status
+from spamfilter.service.errands import Forget, Teach
+from spamfilter.service.helper import Busy
+from spamfilter.service.log_line import log_line
+from spamfilter.service.stamp import new_id
+from spamfilter.service.teacher import Outcome
+from spamfilter.store.lessons import Lesson, Origin, Via
+from spamfilter.users import ADMINISTRATOR
+from spamfilter.verdict import mildest
+
+# What Exim's examples and programs that run as root call themselves.
+_NO_ONE = ("", "nobody", "root")
+# After an error, a client that is still sending gets this long, or it would not see the answer.
+_LINGER_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Session(Conversation):
+    name = "spamd"
+    max_idle_seconds = 300.0
+    verbs: tuple[str, ...] = (*BODIES, "TELL")
+
+    def __init__(
+        self, services: Services, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        super().__init__(services, reader, writer)
+        self.users = services.judge.current_filter().users
+        self.may_teach_site = True
+        self._request = RequestReader(self.receive)
+
+    @property
+    def is_in_transaction(self) -> bool:
+        return self._request.has_begun
+
+    async def converse(self) -> None:
+        try:
+            request = await self._request.head()
+            if request and request.verb == "PING":
+                await self.send(b"SPAMD/1.5 0 PONG\r\n")
+            elif request and request.verb != "SKIP":
+                if request.verb not in self.verbs:
+                    raise Failure(Status.EX_PROTOCOL, f"unknown verb {request.verb}")
+                limit = self.config.proxy.max_message_size
+                await self.serve(request, await self._request.message(request, limit))
+        except Failure as failure:
+            await self._fail(failure)
+        except UserError as error:
+            await self._fail(Failure(Status.EX_TEMPFAIL, str(error)))
+
+    async def serve(self, request: Request, message: Raw) -> None:
+        await (self._tell if request.verb == "TELL" else self._scan)(request, message)
+
+    def user_of(self, request: Request) -> str:
+        """The login or address that a request is made for."""
+        named = request.fields.get("user", "")
+        return ADMINISTRATOR if named.lower() in _NO_ONE else named
+
+    def teacher_of(self, request: Request) -> str:
+        if not self.config.spamd.allow_tell:
+            raise Failure(Status.EX_UNAVAILABLE, "TELL is off: see spamd.allow_tell")
+        # Unlike root, this account stands for no one in particular.
+        is_nobody = request.words("user") == ["nobody"]
+        return self.stored_name("nobody" if is_nobody else self.user_of(request))
+
+    def stored_name(self, user: str) -> str:
+        try:
+            return user and self.users.checked_name(user)
+        except UserError as error:
+            raise Failure(Status.EX_DATAERR, str(error)) from error
+
+    def via_of(self, request: Request) -> Via:
+        return Via.SPAMD
+
+    async def reply(self, fields: Mapping[str, object], body: Iterable[bytes] = ()) -> None:
+        pending = b""
+        for block in chain([wire.head("SPAMD/1.1 0 EX_OK", fields)], body):
+            if len(pending := pending + block) >= BLOCK_BYTES:
+                await self.send(pending)
+                pending = b""
+        await self.send(pending)
+
+    async def _scan(self, request: Request, message: Raw) -> None:
+        user = self.user_of(request)
+        try:
+            handed = Handed.of(message)
+            sender = request.fields.get("sender", handed.sender)
+            recipients = [user] if user or not handed.recipients else handed.recipients
+            verdicts = await self.services.judge.verdicts(
+                handed.raw,
+                sender,
+                ip_address(request.fields.get("client", "")),
+                recipients,
+                may_refuse=bool(handed.recipients),  # Exim asks before it has taken the message
+                may_teach=self.may_teach_site,
+            )
+        except Busy:
+            raise Failure(Status.EX_TEMPFAIL, "too busy, try again later") from None
+        except OSError as error:
+            raise Failure(Status.EX_TEMPFAIL, f"spool file: {error.strerror}") from error
+        judged = Judged(message, mildest(verdicts), new_id(), self.config)
+        # First, since Exim looks for it nowhere else.
+        fields: dict[str, object] = {"Spam": spam_field(judged)}
+        body = BODIES[request.verb]
+        is_report = request.verb.startswith("REPORT")
+        if request.verb != "CHECK" and not (is_report and request.version < (1, 3)):
+            fields["Content-length"] = sum(map(len, body(judged)))
+        details = {"via": self.name, "observing": "only" if self.config.observe else ""}
+        applied = [judged.verdict] * len(recipients)
+        log.info("%s", log_line(judged.scan_id, sender, recipients, applied, len(message), details))
+        await self.reply(fields, body(judged))
+
+    async def _tell(self, request: Request, message: Raw) -> None:
+        user, tutor = self.teacher_of(request), self.services.tutor
+        is_set, is_removed = ("local" in request.words(name) for name in ("set", "remove"))
+        if is_set and is_removed:
+            raise Failure(Status.EX_PROTOCOL, "a lesson cannot be both set and removed")
+        if not message[:BLOCK_BYTES].strip():
+            raise Failure(Status.EX_DATAERR, "the message is empty")
+        if not is_set:
+            outcomes = await tutor.ask(Forget(user), message) if is_removed else {}
+            await self.reply({"DidRemove": "local"} if Outcome.FORGOTTEN in outcomes else {})
+            return
+        if (label := request.fields.get("message-class", "").lower()) not in list(Label):
+            raise Failure(Status.EX_PROTOCOL, "Message-class must be spam or ham")
+        origin = Origin.IMPORT if request.words("source") == ["import"] else Origin.PERSON
+        errand = Teach(Lesson(Label(label), origin, user, self.via_of(request)))
+        if request.words("wait") == ["no"]:
+            await tutor.leave(errand, message)
+            await self.reply({})
+            return
+        (outcome,) = await tutor.ask(errand, message)
+        changed = {} if outcome is Outcome.UNCHANGED else {"DidSet": "local"}
+        await self.reply({**changed, "Outcome": outcome})
+
+    async def _fail(self, failure: Failure) -> None:
+        log.warning("%s: refused a request: %s", self.name, printable(str(failure)))
+        with suppress(OSError):
+            await self.send(failure.encode())
+            self._writer.write_eof()
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while await self.receive():
+                    pass

@@ -1,0 +1,90 @@
+"""What a server may ask of the one process in the daemon that writes to the database."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from spamfilter.errors import UserError
+from spamfilter.mail.message import Raw
+from spamfilter.mail.saved import SavedMessage, attached_messages
+from spamfilter.rules.lists import Entry
+from spamfilter.service import listing
+from spamfilter.service.filter import Filter
+from spamfilter.service.personal import lessons_of
+from spamfilter.service.teacher import Outcome, Teacher
+from spamfilter.store.database import Store
+from spamfilter.store.lessons import Lesson
+from spamfilter.store.user_lessons import Shown
+
+T = TypeVar("T")
+
+
+class Desk(NamedTuple):
+    store: Store
+    filter: Filter
+    teacher: Teacher
+
+
+class Errand(ABC, Generic[T]):
+    @abstractmethod
+    def run(self, desk: Desk, message: bytes) -> T: ...
+
+
+class Unavailable(UserError):
+    """The errand may succeed later."""
+
+
+class Messenger(Protocol):
+    async def ask(self, errand: Errand[T], message: Raw = b"") -> T:
+        """Raises `UserError`."""
+
+    async def leave(self, errand: Errand[T], message: Raw) -> None:
+        """Returns once the errand has its place in the queue. A failure after that is logged."""
+
+
+@dataclass(frozen=True)
+class Teach(Errand[Counter[Outcome]]):
+    lesson: Lesson
+    is_report: bool = False  # the lesson is on the messages that are attached
+
+    def run(self, desk: Desk, message: bytes) -> Counter[Outcome]:
+        taught = attached_messages(message) if self.is_report else [SavedMessage(message)]
+        return desk.teacher.learn_all((it, self.lesson) for it in taught)
+
+
+@dataclass(frozen=True)
+class Forget(Errand[Counter[Outcome]]):
+    user: str
+
+    def run(self, desk: Desk, message: bytes) -> Counter[Outcome]:
+        return desk.teacher.forget_all([SavedMessage(message)], self.user)
+
+
+@dataclass(frozen=True)
+class ShowLessons(Errand[list[Shown]]):
+    user: str
+    since: float
+
+    def run(self, desk: Desk, message: bytes) -> list[Shown]:
+        with desk.store.reading() as connection:
+            return lessons_of(connection, desk.filter.users, self.user, self.since)
+
+
+@dataclass(frozen=True)
+class EditLists(Errand[list[str]]):
+    entries: list[Entry]
+    remove: bool
+
+    def run(self, desk: Desk, message: bytes) -> list[str]:
+        if self.remove:
+            return listing.remove_entries(desk.filter.config, self.entries)
+        return listing.add_entries(desk.filter.config, self.entries, limited=True)
+
+
+@dataclass(frozen=True)
+class ShowLists(Errand[list[tuple[Entry, str]]]):
+    user: str
+
+    def run(self, desk: Desk, message: bytes) -> list[tuple[Entry, str]]:
+        return listing.entries_of(desk.filter.config, self.user)

@@ -1,0 +1,60 @@
+"""Reads each user's lessons, under whichever of their names they were given."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from spamfilter.learners.protocol import Label
+from spamfilter.learners.sharing import Reach
+from spamfilter.store import user_lessons
+from spamfilter.store.user_lessons import Shown
+from spamfilter.users import Users
+
+
+@dataclass
+class UserFigures:
+    user: str
+    lessons: dict[Label, int] = field(default_factory=lambda: dict.fromkeys(Label, 0))
+    reach: dict[Reach, int] = field(default_factory=lambda: dict.fromkeys(Reach, 0))
+    latest: float = 0.0
+    is_believed: bool = True
+
+
+def stored_names(connection: Connection, users: Users) -> dict[str, list[str]]:
+    """By user. The user map may have tied names together since their lessons were given."""
+    names = defaultdict(list)
+    for name in user_lessons.read_revisions(connection):
+        names[users.name_of(name)].append(name)
+    return dict(names)
+
+
+def changed_overlays(connection: Connection, users: Users, after: int) -> dict[str, bytes]:
+    """By user, those that have changed since a revision."""
+    revisions = user_lessons.read_revisions(connection)
+    return {
+        user: user_lessons.read_overlay(connection, names)
+        for user, names in stored_names(connection, users).items()
+        if any(revisions[name] > after for name in names)
+    }
+
+
+def overlay_of(connection: Connection, users: Users, user: str) -> bytes:
+    return user_lessons.read_overlay(connection, stored_names(connection, users).get(user, []))
+
+
+def lessons_of(connection: Connection, users: Users, user: str, since: float) -> list[Shown]:
+    names = stored_names(connection, users).get(user, [])
+    return list(user_lessons.read_shown(connection, names, since))
+
+
+def figures_by_user(connection: Connection, users: Users) -> list[UserFigures]:
+    found: dict[str, UserFigures] = {}
+    for tally in user_lessons.read_tallies(connection):
+        user = users.name_of(tally.user)
+        figures = found.setdefault(user, UserFigures(user))
+        figures.lessons[tally.label] += tally.lessons
+        figures.reach[tally.reach] += tally.lessons
+        figures.is_believed &= user_lessons.is_believed(connection, tally.user)
+        figures.latest = max(figures.latest, tally.latest)
+    return [found[user] for user in sorted(found)]

@@ -1,0 +1,19 @@
+"""Marks one message where no daemon runs, just as the daemon would."""
+
+import asyncio
+
+from spamfilter.addresses import ip_address
+from spamfilter.config import Config
+from spamfilter.mail.handed import Handed
+from spamfilter.service.judge import Judge
+from spamfilter.service.loading import load_filter
+from spamfilter.service.stamp import new_id, stamp
+
+
+def mark(config: Config, message: bytes, user: str, sender: str | None, client: str) -> bytes:
+    spam_filter, handed = load_filter(config, user), Handed.of(message)
+    sender = handed.sender if sender is None else sender
+    judge = Judge(lambda: spam_filter)
+    scanning = judge.verdicts(handed.raw, sender, ip_address(client), [user], may_refuse=False)
+    (verdict,) = asyncio.run(scanning)
+    return b"".join(stamp(verdict, new_id(), config).apply_to_saved(message))

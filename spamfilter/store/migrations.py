@@ -1,0 +1,43 @@
+"""Brings a store of an earlier format up to date, inside the caller's transaction."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import Column, Connection, bindparam, select
+from sqlalchemy.schema import CreateColumn
+
+from spamfilter.features.fingerprint import author_of
+from spamfilter.mail.parse import parse_header
+from spamfilter.store import tables
+from spamfilter.store.tables import lessons, messages
+
+
+def migrate(connection: Connection, found: int) -> None:
+    for number in range(found + 1, tables.FORMAT + 1):
+        _STEPS[number](connection)
+    connection.execute(tables.store.update().values(format=tables.FORMAT))
+
+
+def _add_users(connection: Connection) -> None:
+    for name in ("reach", "is_contrary", "via", "author", "fingerprint"):
+        _add_column(connection, lessons.c[name])
+    for index in lessons.indexes:
+        index.create(connection)
+    tables.metadata.create_all(connection, [tables.users, tables.synced])
+    texts = select(messages.c.id, messages.c.text).where(messages.c.text.is_not(None))
+    authors = [
+        {"number": number, "name": author_of(parse_header(zlib.decompress(text), delivered=True))}
+        for number, text in connection.execute(texts)
+    ]
+    if authors:
+        update = lessons.update().where(lessons.c.message_id == bindparam("number"))
+        connection.execute(update.values(author=bindparam("name")), authors)
+
+
+def _add_column(connection: Connection, column: Column[Any]) -> None:
+    definition = CreateColumn(column).compile(connection)
+    connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {definition}")
+
+
+_STEPS: dict[int, Callable[[Connection], None]] = {2: _add_users}

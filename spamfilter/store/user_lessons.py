@@ -1,0 +1,149 @@
+"""Lessons, by the user who gave them."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from spamfilter.learners.overlay import MAX_LESSONS, pack_overlay
+from spamfilter.learners.protocol import Label
+from spamfilter.learners.sharing import Reach, is_credible
+from spamfilter.mail.parse import parse_header
+from spamfilter.store.lessons import SPAM_AXIS, Origin, Via
+from spamfilter.store.tables import lessons, messages, users
+from spamfilter.users import ADMINISTRATOR
+
+_ON_AXIS = lessons.c.axis == SPAM_AXIS
+_OF_USERS = _ON_AXIS & lessons.c.username.in_(bindparam("names", expanding=True))
+_OF_USER = _ON_AXIS & (lessons.c.username == bindparam("user"))
+_OF_CLASS = _OF_USER & (lessons.c.label == bindparam("label"))
+_NUMBERS = select(lessons.c.message_id)
+_SHARED = _NUMBERS.where(_OF_USER & (lessons.c.reach != Reach.PERSONAL))
+_ALL_BUT_LATEST = (
+    _NUMBERS.where(_OF_CLASS).order_by(lessons.c.time.desc()).offset(bindparam("kept"))
+)
+_CHOSEN = select(func.count()).where(_OF_CLASS & (lessons.c.source != Origin.AUTOMATIC))
+_CONTRARY = _CHOSEN.where(lessons.c.is_contrary)
+_DOUBTFUL_BUT_LATEST = _ALL_BUT_LATEST.where(lessons.c.reach == Reach.DOUBTFUL)
+_BY_OTHERS = select(lessons.c.username).where(
+    _ON_AXIS
+    & (lessons.c.author == bindparam("author"))
+    & (lessons.c.label == bindparam("label"))
+    & (lessons.c.username != bindparam("user"))
+    & (lessons.c.source != Origin.AUTOMATIC)
+)
+_OVERLAY = (
+    select(lessons.c.label, lessons.c.fingerprint)
+    .where(_OF_USERS & lessons.c.fingerprint.is_not(None))
+    .order_by(lessons.c.time.desc())
+    .limit(MAX_LESSONS)
+)
+
+
+class Shown(NamedTuple):
+    """A lesson, for a person to read."""
+
+    time: float
+    label: Label
+    source: Origin
+    via: Via
+    reach: Reach
+    author: str
+    subject: str | None  # None if the text was not kept
+
+
+class Tally(NamedTuple):
+    user: str
+    label: Label
+    reach: Reach
+    lessons: int
+    latest: float
+
+
+def note_change(connection: Connection, changed: Iterable[str], revision: int) -> None:
+    for name in set(changed) - {ADMINISTRATOR}:
+        connection.execute(users.delete().where(users.c.username == name))
+        connection.execute(users.insert(), {"username": name, "revision": revision})
+
+
+def read_revisions(connection: Connection) -> dict[str, int]:
+    """For each name that has given lessons, when those last changed."""
+    return {row.username: row.revision for row in connection.execute(select(users))}
+
+
+def read_overlay(connection: Connection, names: Collection[str]) -> bytes:
+    rows = connection.execute(_OVERLAY, {"names": list(names)})
+    return pack_overlay((Label(label), fingerprint) for label, fingerprint in rows)
+
+
+def labels_by_others(connection: Connection, author: str, user: str) -> set[Label]:
+    given = {"author": author, "user": user}
+    query = _BY_OTHERS.limit(1)
+    return {it for it in Label if author and connection.execute(query, given | {"label": it}).all()}
+
+
+def is_believed(connection: Connection, user: str) -> bool:
+    for given in ({"user": user, "label": label} for label in Label):
+        contrary = connection.execute(_CONTRARY, given).scalar_one()
+        if contrary and not is_credible(contrary, connection.execute(_CHOSEN, given).scalar_one()):
+            return False
+    return True
+
+
+def find_doubtful_spam(connection: Connection, author: str) -> list[tuple[int, str]]:
+    """Each lesson's message and user."""
+    theirs = _ON_AXIS & (lessons.c.author == author) & (lessons.c.label == Label.SPAM)
+    query = select(lessons.c.message_id, lessons.c.username)
+    rows = connection.execute(query.where(theirs & (lessons.c.reach == Reach.DOUBTFUL)))
+    return [(number, user) for number, user in rows]
+
+
+def find_shared(connection: Connection, user: str) -> list[int]:
+    return list(connection.scalars(_SHARED, {"user": user}))
+
+
+def find_older(connection: Connection, user: str, label: Label, kept: int) -> list[int]:
+    return list(connection.scalars(_ALL_BUT_LATEST, {"user": user, "label": label, "kept": kept}))
+
+
+def find_older_doubtful(connection: Connection, user: str, label: Label, kept: int) -> list[int]:
+    given = {"user": user, "label": label, "kept": kept}
+    return list(connection.scalars(_DOUBTFUL_BUT_LATEST, given))
+
+
+def find_since(
+    connection: Connection, names: Collection[str], since: float
+) -> list[tuple[int, str]]:
+    """Each lesson's message and user."""
+    query = select(lessons.c.message_id, lessons.c.username).where(
+        _OF_USERS & (lessons.c.time >= since)
+    )
+    return [(number, name) for number, name in connection.execute(query, {"names": list(names)})]
+
+
+def make_personal(connection: Connection, number: int, user: str) -> None:
+    mine = _ON_AXIS & (lessons.c.message_id == number) & (lessons.c.username == user)
+    connection.execute(lessons.update().where(mine).values(reach=Reach.PERSONAL))
+
+
+def read_shown(connection: Connection, names: Collection[str], since: float) -> Iterator[Shown]:
+    query = select(lessons, messages.c.text).join(messages).order_by(lessons.c.time)
+    query = query.where(_OF_USERS & (lessons.c.time >= since))
+    for row in connection.execute(query, {"names": list(names)}):
+        mail = parse_header(zlib.decompress(row.text), delivered=True) if row.text else None
+        kind = Label(row.label), Origin(row.source), Via(row.via), Reach(row.reach)
+        yield Shown(row.time, *kind, row.author, mail.subject if mail else None)
+
+
+def read_tallies(connection: Connection) -> list[Tally]:
+    groups = lessons.c.username, lessons.c.label, lessons.c.reach
+    query = select(*groups, func.count(), func.max(lessons.c.time)).group_by(*groups)
+    rows = connection.execute(query.where(_ON_AXIS & (lessons.c.username != ADMINISTRATOR)))
+    return [Tally(user, Label(label), Reach(reach), *rest) for user, label, reach, *rest in rows]
+
+
+def latest_from_junk(connection: Connection) -> float | None:
+    from_junk = lessons.c.via.in_([Via.MOVE, Via.SYNC]) & (lessons.c.label == Label.SPAM)
+    latest: float | None = connection.scalar(select(func.max(lessons.c.time)).where(from_junk))
+    return latest

@@ -1,0 +1,109 @@
+"""A private Dovecot on loopback, run with the settings and scripts in examples/."""
+
+import shutil
+import ssl
+import subprocess
+
+from imapclient import IMAPClient
+
+from tests.support.site import ROOT, free_port, is_listening, wait_for
+
+PASSWORD = "sésame ouvre"
+ACCOUNT = "mail"  # owns the mail of all the virtual users
+
+
+class Dovecot:
+    def __init__(self, folder, socket=None):
+        """Without the filter's `socket`, moves teach nothing."""
+        self.folder = folder
+        self.imap_port, self.imaps_port, self.lmtp_port, self.auth_port = (
+            free_port() for _ in range(4)
+        )
+        self.certificate = folder / "certificate.pem"
+        (folder / "home").mkdir(parents=True)
+        shutil.chown(folder / "home", ACCOUNT, ACCOUNT)
+        making = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem"
+        naming = f"-addext subjectAltName=IP:127.0.0.1 -out {self.certificate}"
+        subprocess.run(f"{making} {naming}".split(), cwd=folder, check=True, capture_output=True)
+        config = folder / "dovecot.conf"
+        config.write_text(self._settings() + (self._install_example(socket) if socket else ""))
+        for script in folder.glob("scripts/*.sieve"):
+            subprocess.run(["sievec", "-c", config, script], check=True)
+        self._process = subprocess.Popen(["dovecot", "-F", "-c", config])
+        wait_for(lambda: is_listening(self.lmtp_port) and is_listening(self.imaps_port))
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def log_in(self, user):
+        context = ssl.create_default_context(cafile=self.certificate)
+        client = IMAPClient("127.0.0.1", self.imaps_port, ssl_context=context, timeout=60)
+        client.plain_login(user, PASSWORD)
+        return client
+
+    def close(self):
+        self._process.terminate()
+        self._process.wait()
+
+    def _install_example(self, socket):
+        scripts = shutil.copytree(ROOT / "examples/dovecot", self.folder / "scripts")
+        helper = scripts / "spamfilter-learn"
+        helper.write_text(helper.read_text().replace("/var/lib/spamfilter/spamfilter.sock", socket))
+        example = (scripts / "99-spamfilter.conf").read_text()
+        return example.replace("/etc/dovecot/spamfilter", str(scripts))
+
+    def _settings(self):
+        def listener(name, port):
+            return f"  inet_listener {name} {{\n    port = {port}\n  }}\n"
+
+        return f"""
+base_dir = {self.folder}/run
+state_dir = {self.folder}/state
+log_path = {self.folder}/log
+listen = 127.0.0.1
+protocols = imap lmtp
+ssl_cert = <{self.certificate}
+ssl_key = <{self.folder}/key.pem
+auth_failure_delay = 0
+first_valid_uid = 1
+postmaster_address = postmaster@example.test
+mail_location = maildir:~/Maildir
+passdb {{
+  driver = static
+  args = password={{PLAIN.b64}}c8Opc2FtZSBvdXZyZQ==
+}}
+userdb {{
+  driver = static
+  args = uid={ACCOUNT} gid={ACCOUNT} home={self.folder}/home/%d/%n
+}}
+namespace inbox {{
+  inbox = yes
+  mailbox Trash {{
+    special_use = \\Trash
+    auto = create
+  }}
+}}
+service anvil {{
+  unix_listener anvil-auth-penalty {{
+    mode = 0
+  }}
+}}
+service imap-login {{
+{listener("imap", self.imap_port)}{listener("imaps", self.imaps_port)}}}
+service lmtp {{
+{listener("lmtp", self.lmtp_port)}}}
+service auth {{
+{listener("auth", self.auth_port)}}}
+"""
+
+
+def messages_in(client, folder):
+    """By UID."""
+    client.select_folder(folder)
+    fetched = client.fetch(client.search(), ["BODY.PEEK[]"])
+    return {uid: parts[b"BODY[]"] for uid, parts in fetched.items()}
+
+
+def move_all(client, source, destination):
+    client.move(list(messages_in(client, source)), destination)
