@@ -141,14 +141,20 @@ def test_systemd_is_told_of_each_state(site, hop):
         await_word(b"STOPPING=1")
 
 
-def test_the_unit_is_valid_and_hardened(tmp_path, require):
+@pytest.mark.parametrize(
+    ("name", "exposure"),
+    [("spamfilter.service", 20), ("spamfilter-sync.service", 25), ("spamfilter-sync.timer", None)],
+)
+def test_the_units_are_valid_and_hardened(tmp_path, require, name, exposure):
     require("systemd-analyze")
-    unit = tmp_path / "spamfilter.service"
-    shipped = (ROOT / "systemd/spamfilter.service").read_text()
-    unit.write_text(shipped.replace("/opt/spamfilter/bin", str(Path(sys.executable).parent)))
+    for shipped in (ROOT / "systemd").iterdir():
+        text = shipped.read_text().replace("/opt/spamfilter/bin", str(Path(sys.executable).parent))
+        (tmp_path / shipped.name).write_text(text)
+    unit = tmp_path / name
     subprocess.run(["systemd-analyze", "verify", "--recursive-errors=no", unit], check=True)
-    security = ["systemd-analyze", "security", "--offline=true", "--threshold=20", unit]
-    subprocess.run(security, check=True)
+    if exposure:
+        security = ["systemd-analyze", "security", "--offline=true", f"--threshold={exposure}"]
+        subprocess.run([*security, unit], check=True)
 
 
 def test_the_sysusers_entry_makes_the_account(tmp_path, require):

@@ -12,8 +12,10 @@ from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.filter import filter_message
 from spamfilter.cli.learn import forget, learn, stats
 from spamfilter.cli.lists import allow, block, lists
+from spamfilter.cli.moving import doctor, import_from
 from spamfilter.cli.rules import rules
 from spamfilter.cli.serve import config, serve
+from spamfilter.cli.sync import sync
 from spamfilter.cli.users import lessons, users
 from spamfilter.errors import UserError, printable
 
@@ -61,7 +63,7 @@ def main(context: click.Context, file: Path | None) -> None:
 
 for command in (
     *(serve, config, check, filter_message, evaluate, rules),
-    *(learn, forget, stats, users, lessons),
-    *(allow, block, lists),
+    *(learn, forget, sync, stats, users, lessons),
+    *(allow, block, lists, import_from, doctor),
 ):
     main.add_command(command)

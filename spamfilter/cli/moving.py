@@ -1,0 +1,81 @@
+"""`import spamassassin` and `doctor`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from spamfilter.cli.common import config_file, counted, say, settings
+
+EXIT_FAULTS = 1
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.group("import")
+def import_from() -> None:
+    """Carry over another filter's settings."""
+
+
+@import_from.command()
+@click.option("--user", metavar="USER", help="Whose the user_prefs are, if the path does not say.")
+@click.option("--output", type=_PATH, metavar="FOLDER", help="By default, that of the settings.")
+@click.option("--force", is_flag=True, help="Replace what an earlier import wrote.")
+@click.argument("paths", nargs=-1, type=_PATH, metavar="[FILE]...")
+def spamassassin(user: str | None, output: Path | None, force: bool, paths: Sequence[Path]) -> None:
+    """Carry over lists, thresholds and rules from local.cf and user_prefs.
+
+    The settings in use are not changed.
+    """
+    from spamfilter.spamassassin.files import convert, write
+    from spamfilter.users import NO_DOMAIN
+
+    config, current = settings(), config_file()
+    conversion = convert(config, paths, user)
+    folder = output or (current.parent if current else Path())
+    written = write(conversion, config, current, folder, replace=force)
+    for line, reason in conversion.left:
+        say(f"{line.place}: {line.text}")
+        say(f"    Not carried over: {reason}.")
+    say(
+        f"Carried over: {counted(len(conversion.rule_file['rules']), 'rule')}, "
+        f"{len(conversion.entries):,} on lists, and these settings: "
+        f"{', '.join(conversion.settings) or 'none'}. "
+        f"Left: {counted(len({line for line, _ in conversion.left}), 'line')}."
+    )
+    users = [entry.user for entry in conversion.entries]
+    users += conversion.settings.get("users", {}).get("thresholds", ())
+    if any(name.endswith(f"@{NO_DOMAIN}") for name in users):
+        say("Some users have a login but no address: set users.domains, and import again.")
+    for file in written:
+        say(f"Wrote {file}")
+    say(f"Look through {written[-1].name}, and put it in the place of {current or 'config.yaml'}.")
+
+
+@click.command()
+@click.option("--to", default="postmaster", metavar="ADDRESS", help="Who gets the test message.")
+@click.option("--no-send", is_flag=True, help="Send no test message.")
+@click.option("--postfix", type=_PATH, metavar="FOLDER", help="Instead of /etc/postfix.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each finding.")
+@click.pass_context
+def doctor(
+    context: click.Context, to: str, no_send: bool, postfix: Path | None, as_json: bool
+) -> None:
+    """Check a live installation, and say what to mend.
+
+    Exits with 1 if there is a fault.
+    """
+    from spamfilter.doctor.examination import examine
+    from spamfilter.doctor.finding import Level
+
+    levels = set()
+    for finding in examine(settings(), config_file(), postfix, None if no_send else to):
+        levels.add(finding.level)
+        if as_json:
+            click.echo(json.dumps(finding._asdict()))
+        else:
+            say(f"{finding.level:<9}{finding.topic}: {finding.text}.")
+            if finding.advice:
+                say(f"{'':<9}{finding.advice}")
+    context.exit(EXIT_FAULTS if Level.FAULT in levels else 0)

@@ -1,0 +1,48 @@
+"""`sync`."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from spamfilter.cli.common import EXIT_ERROR, counted, say, settings, still_needs, waiting, warn
+from spamfilter.cli.learn import learned
+from spamfilter.errors import UserError
+
+
+@click.command()
+@click.option("--user", metavar="USER", help="Whose the Maildirs are, or whose alone to read.")
+@click.option("--import", "is_import", is_flag=True, help="Do not cap what users' mail teaches.")
+@click.argument("maildirs", nargs=-1, metavar="[MAILDIR]...", type=click.Path(path_type=Path))
+@click.pass_context
+def sync(
+    context: click.Context, user: str | None, is_import: bool, maildirs: Sequence[Path]
+) -> None:
+    """Learn from mailboxes: Junk as spam, and read mail as ham.
+
+    With no MAILDIR, it reads those in the settings. Exits with 2 if any could not be read.
+    """
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.sync import Synchroniser
+    from spamfilter.store.database import Store
+
+    spam_filter = untaught_filter(settings())
+    with closing(Store(spam_filter.config.database)) as store:
+        synchroniser = Synchroniser(store, spam_filter, warn)
+        report = synchroniser.report
+        mailboxes = synchroniser.find(maildirs, user)
+        if not mailboxes and not report.failed:
+            whose = f" of {user}" if user else ""
+            raise UserError(f"no mailbox{whose}: name a Maildir, or set sync.maildirs or sync.imap")
+        with waiting("Reading mailboxes") as tell:
+            done = 0
+            for number in synchroniser.run(mailboxes, is_import=is_import):
+                done += number
+                tell(f"Reading mailboxes: {counted(done, 'message')}")
+    for label, outcomes in report.outcomes.items():
+        say(f"{learned(label, outcomes)}.")
+    say(f"Mailboxes: {report.mailboxes:,} read, {report.failed:,} failed.")
+    if report.mailboxes and (needed := spam_filter.model.summary.lessons_needed):
+        say(f"The learner {still_needs(needed)}.")
+    context.exit(EXIT_ERROR if report.failed else 0)

@@ -1,0 +1,1 @@
+"""Checks a live installation. It changes nothing, but sends one test message."""

@@ -1,0 +1,84 @@
+"""Who can reach the files: the daemon must, users must reach the socket, and no one the rest."""
+
+import os
+import pwd
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from spamfilter.config import Config
+from spamfilter.doctor.finding import Finding, fault, ok, warning
+
+_TOPIC = "Permissions"
+_SERVICE_ACCOUNT = "spamfilter"
+
+
+def check(config: Config, file: Path | None) -> Iterator[Finding]:
+    findings = [*_check_secrets(config), *_check_socket(config, file)]
+    if account := _daemon_account(config):
+        findings += _check_daemon(config, account)
+    yield from findings or [ok(_TOPIC, "the database is private, and the socket is open to users")]
+
+
+def _check_secrets(config: Config) -> Iterator[Finding]:
+    for file in (config.database_file, *(it.password_file for it in config.sync.imap)):
+        if file and not _obstacle(file, None, stat.S_IROTH) and os.path.lexists(file):
+            yield fault(_TOPIC, f"anyone can read {file}", f"chmod o= {file}")
+
+
+def _check_socket(config: Config, settings: Path | None) -> Iterator[Finding]:
+    if place := _obstacle(config.socket.parent, None, stat.S_IXOTH):
+        text = f"users and Dovecot cannot reach {config.socket}"
+        advice = f"chmod o+x {place}, and keep that with StateDirectoryMode=0711 in the unit"
+        yield warning(_TOPIC, text, advice)
+    if settings and (place := _obstacle(settings.absolute(), None, stat.S_IROTH)):
+        text = f"users cannot read {settings}, so their commands fail"
+        yield warning(_TOPIC, text, f"chmod o+rX {place}")
+
+
+def _check_daemon(config: Config, account: pwd.struct_passwd) -> Iterator[Finding]:
+    name = account.pw_name
+    if database := config.database_file:
+        for file in (
+            database.parent,
+            database,
+            *(Path(f"{database}-{it}") for it in ("wal", "shm")),
+        ):
+            if _obstacle(file, account, stat.S_IROTH | stat.S_IWOTH):
+                yield fault(_TOPIC, f"{name} cannot write to {file}", f"chown {name}: {file}")
+    lists = config.lists
+    for file in (
+        *config.rules.paths,
+        *lists.allow,
+        *lists.block,
+        *lists.block_urls,
+        *config.users.map,
+    ):
+        if place := _obstacle(file, account, stat.S_IROTH):
+            text = f"{name} cannot read {file}, so the next start fails"
+            yield fault(_TOPIC, text, f"chmod o+rX {place}")
+
+
+def _daemon_account(config: Config) -> pwd.struct_passwd | None:
+    """That of the daemon which made the socket, or else the unit's."""
+    with suppress(OSError, KeyError):
+        return pwd.getpwuid(config.socket.stat().st_uid)
+    with suppress(KeyError):
+        return pwd.getpwnam(_SERVICE_ACCOUNT)
+    return None
+
+
+def _obstacle(path: Path, account: pwd.struct_passwd | None, wanted: int) -> Path | None:
+    """The first place on the way that keeps out this account, or else everyone."""
+    if account and not account.pw_uid:
+        return None
+    groups = os.getgrouplist(account.pw_name, account.pw_gid) if account else []
+    for place, needed in (*((it, stat.S_IXOTH) for it in reversed(path.parents)), (path, wanted)):
+        with suppress(OSError):
+            found = place.stat()
+            is_owner = account and found.st_uid == account.pw_uid
+            granted = found.st_mode >> (6 if is_owner else 3 if found.st_gid in groups else 0)
+            if granted & needed != needed:
+                return place
+    return None

@@ -1,0 +1,1 @@
+"""Mailboxes that people use, which `sync` reads again and again, and never changes."""

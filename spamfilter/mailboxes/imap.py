@@ -1,0 +1,136 @@
+"""An IMAP account, over verified TLS. Folders are examined, so not even a flag changes."""
+
+import ssl
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from imapclient import IMAPClient
+from imapclient.exceptions import IMAPClientError, LoginError
+
+from spamfilter.config import ImapAccount, Tls
+from spamfilter.errors import UserError, cause_of
+from spamfilter.mail.sources import Found, Unreadable, as_message
+from spamfilter.mailboxes.folders import Folders, Holds
+from spamfilter.mailboxes.mailbox import Item, is_marked_junk
+from spamfilter.textfile import read_text
+
+TIMEOUT_SECONDS = 120
+MESSAGES_PER_FETCH = 20
+UIDS_PER_LISTING = 700  # servers need take no command of over 8 kB
+
+_PORTS = {Tls.IMPLICIT: 993, Tls.STARTTLS: 143}
+# The last three show mail that lies in other folders, Sent among them.
+_PASSED_OVER = frozenset(
+    rb"\noselect \nonexistent \trash \sent \drafts \all \flagged \important".split()
+)
+
+
+class Imap:
+    def __init__(self, account: ImapAccount, folders: Folders) -> None:
+        self._account = account
+        self._folders = folders
+        usual = Tls.STARTTLS if account.port == _PORTS[Tls.STARTTLS] else Tls.IMPLICIT
+        self._tls = account.tls or usual
+        self._port = account.port or _PORTS[self._tls]
+        self._client: IMAPClient | None = None
+        self._validities: dict[str, int] = {}
+        self.name = f"imap://{account.login}@{account.host}:{self._port}"
+        self.user = account.user or account.login
+
+    def items(self) -> Iterator[Item]:
+        with self._connected() as client:
+            found = list(self._list_folders(client))
+            for wanted in (Holds.JUNK, Holds.KEPT):
+                for folder in (folder for holds, folder in found if holds is wanted):
+                    yield from self._items_in(client, folder, in_junk=wanted is Holds.JUNK)
+
+    def fetch(self, items: Sequence[Item]) -> Iterator[tuple[Item, Found | Unreadable]]:
+        by_folder = defaultdict(list)
+        for item in items:
+            by_folder[item.folder].append(item)
+        with self._connected() as client:
+            for folder, wanted in by_folder.items():
+                validity = client.select_folder(folder, readonly=True)[b"UIDVALIDITY"]
+                for start in range(0, len(wanted), MESSAGES_PER_FETCH):
+                    some = wanted[start : start + MESSAGES_PER_FETCH]
+                    uids = [int(it.key) for it in some if validity == self._validities[folder]]
+                    fetched = client.fetch(uids, ["BODY.PEEK[]"])
+                    for item in some:
+                        name = f"{self.name}/{folder};UID={item.key}"
+                        if data := fetched.get(int(item.key), {}).get(b"BODY[]"):
+                            yield item, as_message(name, data)
+                        else:
+                            yield item, Unreadable(name, "gone or empty", may_pass=True)
+
+    def close(self) -> None:
+        if self._client:
+            with suppress(OSError, IMAPClientError):
+                self._client.logout()
+
+    @contextmanager
+    def _connected(self) -> Iterator[IMAPClient]:
+        try:
+            yield self._client or self._log_in()
+        except LoginError as error:
+            cause = f"the server refused the login; check it and {self._account.password_file}"
+            raise UserError(f"{self.name}: {cause}") from error
+        except ssl.SSLCertVerificationError as error:
+            cause = f"{error.verify_message.rstrip('.')}; check host, or set ca_file"
+            raise UserError(f"{self.name}: the certificate is not trusted: {cause}") from error
+        except ssl.SSLError as error:
+            raise UserError(f"{self.name}: no TLS ({error.reason}); check port and tls") from error
+        except OSError as error:
+            raise UserError(f"{self.name}: {cause_of(error)}") from error
+        except (IMAPClientError, ValueError) as error:
+            raise UserError(f"{self.name}: {error}") from error
+
+    def _log_in(self) -> IMAPClient:
+        account = self._account
+        assert account.password_file is not None
+        password = read_text(account.password_file).strip()
+        if not password or not password.isprintable():
+            raise UserError(f"{account.password_file}: expected one line, with the password")
+        try:
+            context = ssl.create_default_context(cafile=account.ca_file)
+        except OSError as error:
+            raise UserError(f"{account.ca_file}: no certificate can be read from it") from error
+        client = self._client = IMAPClient(
+            account.host,
+            self._port,
+            ssl=self._tls is Tls.IMPLICIT,
+            ssl_context=context,
+            timeout=TIMEOUT_SECONDS,
+        )
+        if self._tls is Tls.STARTTLS:
+            client.starttls(context)
+        # LOGIN, which every server has, can carry only ASCII.
+        log_in = client.login if (account.login + password).isascii() else client.plain_login
+        log_in(account.login, password)
+        return client
+
+    def _list_folders(self, client: IMAPClient) -> Iterator[tuple[Holds, str]]:
+        _, *not_own = client.namespace() if client.has_capability("NAMESPACE") else [None]
+        foreign = tuple(prefix for kind in not_own for prefix, _ in kind or () if prefix)
+        for flags, separator, name in client.list_folders():
+            marks = {flag.lower() for flag in flags}
+            if marks & _PASSED_OVER or name.startswith(foreign):
+                continue
+            path = name.split(separator.decode()) if separator else [name]
+            yield Holds.JUNK if rb"\junk" in marks else self._folders.holds(path), name
+
+    def _items_in(self, client: IMAPClient, folder: str, *, in_junk: bool) -> Iterator[Item]:
+        validity = client.select_folder(folder, readonly=True)[b"UIDVALIDITY"]
+        self._validities[folder] = validity
+        uids, wanted = client.search(), ["FLAGS", "INTERNALDATE", "RFC822.SIZE"]
+        runs = (
+            uids[start : start + UIDS_PER_LISTING]
+            for start in range(0, len(uids), UIDS_PER_LISTING)
+        )
+        for uid, facts in (it for run in runs for it in client.fetch(run, wanted).items()):
+            flags = {flag.decode(errors="replace").lower() for flag in facts.get(b"FLAGS", ())}
+            if b"RFC822.SIZE" in facts and not flags & {r"\deleted", r"\draft"}:
+                is_read = r"\seen" in flags and not is_marked_junk(flags)
+                arrival = date.timestamp() if (date := facts.get(b"INTERNALDATE")) else 0.0
+                place, size = f"{folder}/{validity}/{uid}", facts[b"RFC822.SIZE"]
+                yield Item(place, in_junk, is_read, arrival, size, folder, str(uid))

@@ -1,0 +1,37 @@
+"""What every kind of mailbox offers. A fault of the whole mailbox is raised as a `UserError`."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from spamfilter.mail.sources import Found, Unreadable
+
+_JUNK_KEYWORDS = frozenset(["$junk", "junk", "$spam"])
+_NOT_JUNK_KEYWORDS = frozenset(["$notjunk", "$nonjunk", "nonjunk", "notjunk", "$nonspam"])
+
+
+class Item(NamedTuple):
+    place: str  # stays the same until the message is moved
+    in_junk: bool
+    is_read: bool
+    arrival: float
+    size: int
+    folder: str
+    key: str  # within the folder, just now
+
+
+class Mailbox(Protocol):
+    name: str
+    user: str
+
+    def items(self) -> Iterator[Item]:
+        """Junk first: mail that is rescued meanwhile is then listed twice, not missed."""
+
+    def fetch(self, items: Sequence[Item]) -> Iterator[tuple[Item, Found | Unreadable]]: ...
+
+    def close(self) -> None: ...
+
+
+def is_marked_junk(keywords: Collection[str]) -> bool:
+    """Some mail programs mark spam, and leave it where it is."""
+    lower = {keyword.lower() for keyword in keywords}
+    return bool(lower & _JUNK_KEYWORDS) and not lower & _NOT_JUNK_KEYWORDS

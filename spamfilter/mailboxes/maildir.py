@@ -1,0 +1,145 @@
+"""A Maildir with its folders, as `.A.B` or as `A/B`."""
+
+import glob
+import os
+import pwd
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from imapclient import imap_utf7
+
+from spamfilter.errors import UserError, printable
+from spamfilter.mail.sources import Found, Unreadable, as_message
+from spamfilter.mailboxes.folders import Folders, Holds
+from spamfilter.mailboxes.mailbox import Item, is_marked_junk
+
+_PLACEHOLDER = re.compile(r"\{(user|domain)\}|\*")
+_OWN_FOLDERS = ("cur", "new", "tmp")
+_KEYWORDS_CHARS = 10_000  # there are 26 at most
+
+
+class Maildir:
+    def __init__(self, path: Path, home: Path, user: str, folders: Folders) -> None:
+        """Nothing outside `home` is read: its owner could link to someone else's mail."""
+        self.name = printable(str(path))
+        self.user = user
+        self._path = path
+        self._home = home.resolve()
+        self._folders = folders
+
+    def items(self) -> Iterator[Item]:
+        try:
+            if not (self._path / "cur").is_dir() and not (self._path / "INBOX/cur").is_dir():
+                self._path.stat()
+                raise UserError(f"{self.name}: not a Maildir, since it has no cur folder")
+            found = [(self._folders.holds(self._name_of(it)), it) for it in self._find_folders()]
+            for wanted in (Holds.JUNK, Holds.KEPT):
+                for folder in (folder for holds, folder in found if holds is wanted):
+                    yield from self._items_in(folder, in_junk=wanted is Holds.JUNK)
+        except OSError as error:
+            raise UserError(f"{error.filename}: {error.strerror}") from error
+
+    def fetch(self, items: Sequence[Item]) -> Iterator[tuple[Item, Found | Unreadable]]:
+        for item in items:
+            file = Path(item.folder, item.key)
+            try:
+                yield item, self._read(file)
+            except FileNotFoundError:
+                yield item, Unreadable(str(file), "moved or deleted meanwhile", may_pass=True)
+            except OSError as error:
+                yield item, Unreadable(str(file), str(error.strerror), may_pass=True)
+
+    def close(self) -> None:
+        pass
+
+    def _read(self, file: Path) -> Found | Unreadable:
+        with os.fdopen(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb") as stream:
+            if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+                return Unreadable(str(file), "not a file")
+            if not Path(f"/proc/self/fd/{stream.fileno()}").readlink().is_relative_to(self._home):
+                return Unreadable(str(file), f"a link leads out of {self._home}", may_pass=True)
+            return as_message(str(file), stream.read())
+
+    def _find_folders(self) -> Iterator[Path]:
+        for folder, inner, _ in os.walk(self._path, onerror=_unless_gone):
+            if "cur" in inner:
+                yield Path(folder)
+            inner[:] = sorted(name for name in inner if name not in _OWN_FOLDERS)
+
+    def _name_of(self, folder: Path) -> list[str]:
+        parts = folder.relative_to(self._path).parts
+        if len(parts) == 1 and parts[0].startswith("."):
+            parts = tuple(parts[0][1:].split("."))
+        with suppress(ValueError):  # or the server keeps them in UTF-8
+            return [imap_utf7.decode(part.encode("ascii")) for part in parts]
+        return list(parts)
+
+    def _items_in(self, folder: Path, *, in_junk: bool) -> Iterator[Item]:
+        keywords = _keywords(folder)
+        name = folder.relative_to(self._path)
+        # In this order, since mail goes from new to cur.
+        for place in (folder / "new", folder / "cur"):
+            with suppress(FileNotFoundError), os.scandir(place) as entries:
+                for entry in entries:
+                    unique, _, flags = entry.name.partition(":2,")
+                    if unique.startswith(".") or "T" in flags or "D" in flags:
+                        continue
+                    marks = [keywords.get(letter, "") for letter in flags]
+                    is_read = "S" in flags and not is_marked_junk(marks)
+                    with suppress(FileNotFoundError):
+                        facts = entry.stat(follow_symlinks=False)
+                        state = in_junk, is_read, facts.st_mtime, facts.st_size
+                        yield Item(printable(f"{name}/{unique}"), *state, str(place), entry.name)
+
+
+def find_maildirs(pattern: Path, user: str | None, folders: Folders) -> list[Maildir]:
+    """Without a `user`, or `{user}` in the pattern, a Maildir is its owner's."""
+    pattern = Path(os.path.normpath(pattern.absolute()))
+    if not _PLACEHOLDER.search(str(pattern)):
+        return [Maildir(pattern, pattern, user or _owner(pattern), folders)]
+    depth = max(n for n, part in enumerate(pattern.parts, 1) if _PLACEHOLDER.search(part))
+    wildcards = "*".join(map(glob.escape, _PLACEHOLDER.split(str(pattern))[::2]))
+    found = []
+    for path in map(Path, sorted(glob.glob(wildcards))):  # noqa: PTH207
+        named, home = _names_in(path, pattern), Path(*path.parts[:depth])
+        if named is not None and path.is_dir():
+            login = named.get("user") or _owner(home)
+            whose = f"{login}@{named['domain']}" if "domain" in named else login
+            found.append(Maildir(path, home, user or whose, folders))
+    if not found:
+        raise UserError(f"{pattern}: no folder matches, or none may be read")
+    return found
+
+
+def _names_in(path: Path, pattern: Path) -> dict[str, str] | None:
+    pieces = _PLACEHOLDER.split(str(pattern))
+    matched = re.fullmatch("([^/]*)".join(map(re.escape, pieces[::2])), str(path))
+    return dict(zip(pieces[1::2], matched.groups(), strict=True)) if matched else None
+
+
+def _owner(path: Path) -> str:
+    try:
+        uid = path.stat().st_uid
+        return pwd.getpwuid(uid).pw_name
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+    except KeyError:
+        raise UserError(f"{path}: its owner has no name; say whose it is with --user") from None
+
+
+def _keywords(folder: Path) -> dict[str, str]:
+    """By the letter that stands for each in a file's name."""
+    file = folder / "dovecot-keywords"
+    if not file.is_file():
+        return {}
+    with file.open(errors="replace") as stream:
+        numbered = re.findall(r"(?m)^(\d\d?) (\S+)", stream.read(_KEYWORDS_CHARS))
+    return {chr(ord("a") + int(number)): keyword for number, keyword in numbered}
+
+
+def _unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error

@@ -1,0 +1,1 @@
+"""Carries a site's own SpamAssassin settings over. A `ValueError` says why a line cannot be."""

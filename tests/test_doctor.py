@@ -1,0 +1,144 @@
+"""`doctor`, on Postfix settings that are right and on those that are not."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from spamfilter.config import load_config
+from spamfilter.doctor.postconf import read_postfix
+from spamfilter.doctor.postfix import Wiring
+from tests.support.mail import field
+from tests.support.postfix import STOCK_SERVICES
+from tests.support.site import ROOT, free_port
+
+
+def write_postfix(site, mode="milter", main="", edit=("", "")):
+    example = (ROOT / f"examples/postfix/{mode}.cf").read_text()
+    assert edit[0] in example
+    stock = STOCK_SERVICES.read_text()
+    stock = stock if mode == "milter" else re.sub(r"(?m)^smtp +inet.*", "", stock)
+    site.write("postfix/master.cf", stock + example.replace(*edit))
+    # Postfix waits for a file that has only just been changed.
+    os.utime(site.write("postfix/main.cf", f"compatibility_level = 3.6\n{main}\n"), (0, 0))
+    os.utime(site.folder / "postfix/master.cf", (0, 0))
+
+
+def examine(site):
+    """With a Postfix that does not use the filter, so that the test message goes to the proxy."""
+    write_postfix(site)
+    return site.lines("doctor", "--postfix", site.folder / "postfix", status=(1,))
+
+
+def troubles(findings, *topics):
+    found = [it for it in findings if it["level"] != "ok" and it["topic"] in topics]
+    assert all(it["advice"] for it in found)
+    return [(it["level"], it["topic"]) for it in found]
+
+
+WIRING = "Postfix", "Loop", "Open relay", "Backscatter", "Reinjection", "Milter"
+MILTER = "smtpd_milters = inet:localhost:8891, { inet:localhost:10027, default_action=accept }"
+OPEN = "smtpd_relay_restrictions = permit, reject_unauth_destination"
+
+
+@pytest.mark.parametrize(
+    ("mode", "setting", "main", "edit", "expected"),
+    [
+        ("before-queue", "before-queue", "", ("", ""), []),
+        ("after-queue", "after-queue", "smtpd_milters = inet:8891", ("", ""), []),
+        ("milter", "before-queue", MILTER, ("", ""), []),
+        ("milter", "before-queue", "", ("", ""), [("fault", "Postfix")]),
+        ("after-queue", "before-queue", "", ("", ""), [("warning", "Backscatter")]),
+        (
+            "after-queue",
+            "before-queue",
+            "",
+            ("command=yes", "command=no"),
+            [("fault", "Backscatter")],
+        ),
+        (
+            "after-queue",
+            "after-queue",
+            "relay_domains = a.example",
+            ("", ""),
+            [("warning", "Backscatter")],
+        ),
+        (
+            "after-queue",
+            "after-queue",
+            "content_filter = x:[127.0.0.1]:10025",
+            ("  -o content_filter=\n", ""),
+            [("fault", "Loop")],
+        ),
+        (
+            "milter",
+            "before-queue",
+            MILTER,
+            ("  -o smtpd_milters=\n", ""),
+            [("fault", "Reinjection")],
+        ),
+        (
+            "before-queue",
+            "before-queue",
+            "",
+            ("127.0.0.1:10026", "10026"),
+            [("fault", "Open relay")],
+        ),
+        ("before-queue", "before-queue", OPEN, ("", ""), [("fault", "Open relay")]),
+        (
+            "before-queue",
+            "before-queue",
+            "mynetworks = 0.0.0.0/0",
+            ("", ""),
+            [("fault", "Open relay")],
+        ),
+    ],
+)
+def test_postfix_settings(site, require, mode, setting, main, edit, expected):
+    require("postconf")
+    config = load_config(
+        site.write(
+            "usual.yaml", f"proxy: {{mode: {setting}}}\nmilter: {{listen: 10027, copies_to: 10026}}"
+        )
+    )
+    write_postfix(site, mode, main, edit)
+    findings = [
+        it._asdict() for it in Wiring(config, read_postfix(site.folder / "postfix")).check()
+    ]
+    assert troubles(findings, *WIRING) == expected
+
+
+def test_a_stopped_daemon_and_an_untaught_learner_are_found(site, hop, require):
+    require("postconf")
+    hop.answers["connect"] = "421 closed"
+    topics = "Daemon", "Next hop", "Learner", "Junk", "Test message"
+    assert troubles(examine(site), *topics) == [
+        *[("fault", "Daemon")] * 2,
+        ("fault", "Next hop"),
+        ("warning", "Learner"),
+        ("warning", "Junk"),
+        ("fault", "Test message"),
+    ]
+    hop.reset()
+    site.teach()
+    site.serve()
+    assert troubles(examine(site), *topics) == [("warning", "Junk")]
+    assert field(*hop.copies_for("postmaster"), "X-Spamfilter-ID")
+
+
+def test_permissions_that_are_too_wide_or_too_narrow_are_found(open_site, require):
+    require("postconf")
+    site = open_site
+    site.configure(proxy={"next_hop": free_port()})
+    site.serve()
+    assert not troubles(examine(site), "Permissions")
+    site.database.chmod(0o644)
+    assert troubles(examine(site), "Permissions") == [("fault", "Permissions")]
+    site.folder.chmod(0o700)
+    assert troubles(examine(site), "Permissions") == [("warning", "Permissions")] * 2
+    site.folder.chmod(0o755)
+    site.database.chmod(0o600)
+    shutil.chown(site.folder / "spamfilter.sock", "games")
+    advice = [it["advice"] for it in examine(site) if it["topic"] == "Permissions"]
+    assert f"chown games: {site.database}" in advice

@@ -1,0 +1,228 @@
+"""`sync`, from Maildirs and from a real IMAP server."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+from spamfilter.mailboxes.maildir import Maildir
+from spamfilter.service import sync
+from tests.support.dovecot import PASSWORD, Dovecot, move_all
+from tests.support.mail import message, newsletter, sample
+from tests.support.site import free_port, open_folder
+
+ANN = "ann@example.test"
+TAGGED = {"X_Spam_Flag": "YES"}
+
+
+def put(site, folder, name, raw, user="ann"):
+    for place in (".", folder):
+        for own in ("cur", "new", "tmp"):
+            (site.folder / "mail/example.test" / user / place / own).mkdir(
+                parents=True, exist_ok=True
+            )
+    return site.write(f"mail/example.test/{user}/{folder}/{name}", raw)
+
+
+def taught(site, user=ANN):
+    return {it["subject"]: (it["label"], it["source"]) for it in site.lessons(user)}
+
+
+@pytest.fixture
+def maildirs(site):
+    site.configure(sync={"maildirs": "mail/{domain}/{user}", "ignored_folders": "Lists/Old"})
+    return site
+
+
+def test_junk_is_spam_and_read_mail_is_ham(maildirs):
+    site = maildirs
+    places = {
+        "read": (".", "cur/1:2,RS"),
+        "archived": (".Archive.2025", "cur/2:2,S"),
+        "in a tree": ("Projects/Roof", "cur/3:2,S"),
+        "junk": (".Junk", "new/4"),
+        "french junk": (".Ind&AOk-sirables", "cur/5:2,"),
+        "unread": (".", "cur/6:2,"),
+        "new": (".", "new/7"),
+        "deleted": (".", "cur/8:2,ST"),
+        "marked as junk": (".", "cur/9:2,Sb"),
+        "being written": (".", "tmp/10"),
+    }
+    for folder in ("Trash", "Trash.Old", "Sent Items", "INBOX.Drafts", "Junk.Kept", "Lists.Old.A"):
+        places[folder] = (f".{folder}", "cur/1:2,S")
+    for subject, place in places.items():
+        put(site, *place, message(Subject=subject))
+    put(site, ".", "dovecot-keywords", "0 $Label\n1 $Junk\n")
+    put(site, ".Junk", "new/11", message(Subject="filtered", **TAGGED))
+    put(site, ".Junk", "new/12", message(Subject="missed", X_Spam_Status="No, score=1"))
+    site.run("sync")
+    assert taught(site) == {
+        **dict.fromkeys(["read", "archived", "in a tree"], ("ham", "import")),
+        **dict.fromkeys(["junk", "french junk"], ("spam", "import")),
+        "filtered": ("spam", "automatic"),
+        "missed": ("spam", "person"),
+    }
+    assert "Spam: 0 learned, 0 corrected, 0 already known" in site.run("sync").output
+
+
+def test_later_moves_are_followed(maildirs):
+    site = maildirs
+    rescued = put(site, ".Junk", "new/1", message(Subject="rescued", **TAGGED))
+    emptied = put(site, ".Junk", "new/2", message(Subject="emptied"))
+    junked = put(site, ".", "cur/3:2,S", message(Subject="junked"))
+    opened = put(site, ".", "new/4", message(Subject="opened"))
+    trash = put(site, ".Trash", "cur/.keep", "").parent
+    site.run("sync")
+    rescued = rescued.rename(junked.parent / "1:2,")  # still unread
+    emptied.rename(trash / "2:2,S")
+    junked.rename(emptied.parent / "3")
+    opened.rename(junked.parent / "4:2,S")
+    site.run("sync")
+    assert taught(site) == {
+        "rescued": ("ham", "person"),
+        "emptied": ("spam", "import"),
+        "junked": ("spam", "person"),
+        "opened": ("ham", "import"),
+    }
+    rescued.rename(emptied.parent / "1")
+    site.run("sync")
+    assert taught(site)["rescued"] == ("spam", "person")
+
+
+def test_a_persons_choice_outranks_where_a_copy_lies(maildirs):
+    site = maildirs
+    for label, folder in (("ham", ".Junk"), ("spam", ".")):
+        site.run("learn", f"--{label}", "--user", ANN, mail=message(Subject=label))
+        put(site, folder, "cur/1:2,S", message(Subject=label, **TAGGED))
+    site.run("sync")
+    assert taught(site) == {"ham": ("ham", "person"), "spam": ("spam", "person")}
+
+
+def test_the_first_run_is_the_import_and_later_ones_are_capped(maildirs):
+    site = maildirs
+    for number in range(60):
+        user = ("ann", "bob")[number % 2]
+        put(site, ".", f"cur/{number}:2,S", sample("ham", number), user)
+        put(site, ".Junk", f"new/{number}", sample("spam", number, **TAGGED), user)
+    assert "Mailboxes: 2 read" in site.run("sync").output
+    assert site.stats()["lessons"] == {"spam": 60, "ham": 60}
+    assert site.check(sample("spam", 99))["verdict"] == "spam"
+    put(site, ".Junk", "new/a", newsletter(1))
+    put(site, ".Junk", "new/b", newsletter(1), "bob")
+    assert "Mailboxes: 1 read" in site.run("sync", "--user", ANN).output
+    assert site.lessons(ANN)[-1]["reach"] == "personal"
+    site.run("sync", "--import")
+    assert site.lessons("bob@example.test")[-1]["reach"] == "full"
+
+
+def test_only_the_latest_mail_of_a_large_mailbox_is_read(maildirs, monkeypatch):
+    monkeypatch.setattr(sync, "MAX_USER_LESSONS", 2)
+    for number in range(4):
+        os.utime(put(maildirs, ".", f"cur/{number}:2,S", message(Subject=number)), (0, number))
+    for _ in range(2):
+        maildirs.run("sync")
+        assert sorted(taught(maildirs)) == ["2", "3"]
+
+
+def test_a_file_that_vanishes_is_named_and_the_next_run_carries_on(maildirs, monkeypatch):
+    site, fetch = maildirs, Maildir.fetch
+    file = put(site, ".Junk", "new/1", message(Subject="one", **TAGGED))
+    site.run("sync")
+    file = file.rename(site.folder / "mail/example.test/ann/cur/1:2,")
+
+    def fetch_late(*arguments):
+        file.rename(f"{file}S")
+        return fetch(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Maildir, "fetch", fetch_late)
+        assert site.run("sync").stderr == f"Skipped {file}: moved or deleted meanwhile\n"
+    site.run("sync")
+    assert taught(site) == {"one": ("ham", "person")}
+
+
+def test_links_pipes_and_strays_are_not_read(maildirs):
+    site = maildirs
+    private = put(site, ".", "new/1", message(Subject="private"), "bob")
+    junk = put(site, ".Junk", "new/1", b"\0\1\2").parent
+    (junk / "2").symlink_to(private)
+    os.mkfifo(junk / "3")
+    assert site.run("sync").stderr.count("Skipped") == 3
+    assert not taught(site)
+
+
+def test_a_wrong_path_is_named_and_the_others_are_read(site):
+    maildir = put(site, ".", "cur/1:2,S", message()).parents[1]
+    result = site.run(
+        "sync", "--user", ANN, site.folder / "absent", site.folder, maildir, status=(2,)
+    )
+    assert "absent: No such file" in result.stderr and "not a Maildir" in result.stderr
+    assert taught(site) == {"Hello": ("ham", "import")}
+    assert "name a Maildir" in site.fails("sync")
+
+
+@pytest.fixture(scope="module")
+def dovecot(require):
+    require("dovecot", "openssl", root=True)
+    with open_folder() as folder, closing(Dovecot(folder)) as dovecot:
+        yield dovecot
+
+
+def use_account(site, dovecot, login, password=PASSWORD, **changes):
+    account = {
+        "host": "127.0.0.1",
+        "port": dovecot.imaps_port,
+        "login": login,
+        "password_file": str(site.write("password", f"\ufeff{password}\r\n")),
+        "ca_file": str(dovecot.certificate),
+    }
+    site.configure(sync={"imap": [account | changes]})
+
+
+@pytest.mark.parametrize("tls", ["implicit", "starttls"])
+def test_an_imap_account_is_learned_from_and_left_as_it_was(site, dovecot, tls):
+    login = f"{tls}@example.test"
+    port = dovecot.imap_port if tls == "starttls" else dovecot.imaps_port
+    use_account(site, dovecot, login, tls=tls, port=port, user=ANN)
+    with dovecot.log_in(login) as client:
+        for folder in ("Spam", "Entwürfe", "Empty"):
+            client.create_folder(folder)
+        for folder in ("INBOX", "Trash", "Entwürfe"):
+            client.append(folder, message(Subject=folder), [r"\Seen"])
+        client.append("INBOX", message(Subject="unread"))
+        client.append("Spam", message(Subject="junk", **TAGGED))
+        site.run("sync")
+        assert taught(site) == {"INBOX": ("ham", "import"), "junk": ("spam", "automatic")}
+        assert client.folder_status("Spam", ["UNSEEN", "RECENT"]) == {b"UNSEEN": 1, b"RECENT": 1}
+        assert site.run("sync").output.count("0 learned, 0 corrected, 0 already known") == 2
+
+        move_all(client, "Spam", "INBOX")
+        client.select_folder("INBOX")
+        client.delete_folder("Spam")  # so that its UIDs are given out again
+        client.create_folder("Spam")
+        client.append("Spam", message(Subject="more junk"))
+    site.run("sync")
+    assert taught(site)["junk"] == ("ham", "person") and taught(site)["more junk"][0] == "spam"
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"password": "wrong"}, "the server refused the login"),
+        ({"password": ""}, "expected one line, with the password"),
+        ({"ca_file": None}, "the certificate is not trusted: self-signed"),
+        ({"host": "localhost"}, "the certificate is not trusted: Hostname mismatch"),
+        ({"port": free_port()}, "Connection refused"),
+        ({"password_file": "absent"}, "absent: No such file"),
+    ],
+    ids=["password", "empty", "authority", "name", "port", "file"],
+)
+def test_an_account_that_fails_is_named_and_the_next_run_carries_on(site, dovecot, changes, cause):
+    with dovecot.log_in(ANN) as client:
+        client.append("INBOX", message(), [r"\Seen"])
+    use_account(site, dovecot, ANN, **changes)
+    (line,) = site.run("sync", status=(2,)).stderr.splitlines()
+    assert cause in line and "wrong" not in line
+    use_account(site, dovecot, ANN)
+    site.run("sync")
+    assert taught(site) == {"Hello": ("ham", "import")}
