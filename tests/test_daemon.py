@@ -11,6 +11,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.support.mail import is_tagged, message, sample
 from tests.support.site import COMMAND, ROOT, free_port, is_listening, wait_for
 from tests.support.smtp import Client, send

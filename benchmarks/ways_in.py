@@ -1,0 +1,116 @@
+"""Compares the milter and spamd with the proxy, and times Dovecot's helper.
+
+CORPORA holds the folder sa, with an index. Run it as root, with Debian's postfix and iproute2.
+"""
+
+import argparse
+import re
+import socket
+import statistics
+import struct
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import machine
+from installation import Installation, send, start_sink
+from machine import p99, print_table, seconds_of
+from speed import MESSAGES_A_TURN, Contender, contents
+
+from spamfilter.addresses import Address
+from spamfilter.evaluation.index import read_index
+from spamfilter.servers.milter.wire import packet
+from spamfilter.servers.spamd.client import request
+
+MILTER_PORT, SPAMD_PORT = 10027, 7830
+MOVES = 300
+HELPER = Path(__file__).parents[1] / "examples/dovecot/spamfilter-learn"
+
+
+def by_milter(raw: bytes) -> None:
+    """The packets that Postfix sends, with macros before each."""
+    header, _, body = raw.partition(b"\r\n\r\n")
+    fields = (line.partition(b":") for line in re.split(rb"\r\n(?![ \t])", header))
+    content = [
+        (b"L", b"%b\0%b\0" % (name, value.replace(b"\r\n", b"\n"))) for name, _, value in fields
+    ]
+    content += [(b"B", body[start : start + 65_535]) for start in range(0, len(body), 65_535)]
+    steps = [
+        [(b"C", b"localhost\x004\x30\x39127.0.0.1\0"), (b"H", b"localhost\0")],
+        [(b"M", b"<sender@example.org>\0"), (b"R", b"<user@example.test>\0")],
+        [*content, (b"E", b"")],
+    ]
+    with (
+        socket.create_connection(("127.0.0.1", MILTER_PORT)) as link,
+        link.makefile("rb") as stream,
+    ):
+
+        def await_answer(letter: bytes) -> None:
+            while (got := stream.read(int.from_bytes(stream.read(4)))[:1]) != letter:
+                if got not in (b"i", b"m"):
+                    raise RuntimeError(f"the milter answered {got!r}")
+
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.sendall(packet(b"O", struct.pack(">III", 6, 0x1FF, 0x1FFFFF)))
+        await_answer(b"O")
+        for step in steps:
+            link.sendall(
+                b"".join(packet(b"D", it[0] + b"i\x004XyZ12\0") + packet(*it) for it in step)
+            )
+            if step[-1][0] != b"H":
+                await_answer(b"c")
+        link.sendall(packet(b"A") + packet(b"Q"))
+
+
+def by_spamd(raw: bytes) -> None:
+    request(Address("127.0.0.1", SPAMD_PORT), "PROCESS", {"User": "user@example.test"}, raw)
+
+
+def compare(site: Installation, mail: Sequence[bytes]) -> None:
+    ways = {"Proxy": send, "Milter": by_milter, "spamd": by_spamd}
+    contenders = [Contender(name, site.servers, way, site.learn) for name, way in ways.items()]
+    for start in range(0, len(mail), MESSAGES_A_TURN):
+        contenders.append(contenders.pop(0))  # whichever is first finds the caches cold
+        for contender in contenders:
+            contender.take(mail[start : start + MESSAGES_A_TURN])
+    figures = {contender.name: contender.figures() for contender in contenders}
+    rows = ([name, *figures[name][:3], figures[name][0] / figures["Proxy"][0]] for name in ways)
+    print_table(["Way in", "CPU, ms", "Median, ms", "p99, ms", "CPU, to the proxy's"], rows)
+
+
+def moves(site: Installation, mail: Sequence[bytes]) -> None:
+    helper = site.home / HELPER.name
+    helper.write_text(HELPER.read_text().replace("/var/lib/spamfilter", str(site.home)))
+    helper.chmod(0o755)
+
+    def move(raw: bytes) -> None:
+        if said := subprocess.run([helper, "spam", "ann"], input=raw, capture_output=True).stderr:
+            raise RuntimeError(said)
+
+    waits = [1_000 * seconds_of(partial(move, raw)) for raw in mail[:MOVES]]
+    row = [len(waits), statistics.median(waits), p99(waits), max(waits)]
+    print_table(["Moves in a row", "Median, ms", "p99, ms", "Longest, ms"], [row])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, metavar="CORPORA")
+    given = parser.parse_args()
+    machine.enter_private_network()
+    listed = read_index(given.corpora / "sa/index")
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        start_sink(stack)
+        site = Installation(
+            Path(home), milter={"listen": MILTER_PORT}, spamd={"listen": SPAMD_PORT}
+        )
+        site.learn(listed[::2])
+        site.serve(stack)
+        compare(site, contents(listed[1::2]))
+        moves(site, contents([it for it in listed[1::2] if it.label == "spam"]))
+
+
+if __name__ == "__main__":
+    main()
