@@ -80,6 +80,11 @@ def test_a_wrong_option_or_a_full_disk_defers(site):
     assert piped(site, "--wrong", mail=message()).returncode == 75
     with Path("/dev/full").open("wb") as full:
         assert piped(site, mail=message(), stdout=full).returncode == 75
+    with site.write("output", "").open("wb") as output:
+        command = ["prlimit", "--fsize=100", *COMMAND, "-c", site.config, "filter"]
+        environment = {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+        unbuffered = {"stdout": output, "stderr": subprocess.PIPE, "env": environment}
+        assert subprocess.run(command, input=message(), **unbuffered).returncode == 75
 
 
 def test_procmail_files_by_it(site, require):

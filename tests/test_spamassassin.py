@@ -25,7 +25,7 @@ score     L_WIRE      1 2 3 4
 body      L_UMLAUT    m{gr \xc3\xbc n}x
 uri       L_SHORT     /^https?:\/\/short\.example\//
 rawbody   L_BLINK     /<blink>/
-header    L_BOSS      From:addr =~ /^Boss\@example\.org$/
+header    L_BOSS      From:addr =~ /^Boss\@example\.org$/i
 header    L_NAME      From:name =~ /^The Boss$/
 header    L_TO        ToCc =~ /undisclosed/
 header    L_NO_DATE   Date !~ /\d/
@@ -47,6 +47,17 @@ meta      L_SELF      L_SELF
 meta      L_WEIGHED   2 * L_WIRE > 1
 header    L_EVAL      eval:check_something()
 header    L_ALL       ALL =~ /x/
+header    L_CAPITALS  From:addr =~ /^[A-Z]{5}/
+header    L_BYTES     Subject !~ /[\x80-\xff]/
+body      L_MANY      /a/
+tflags    L_MANY      multiple
+blacklist_from bare.example
+if (version >= 9.0)
+  blacklist_from *@future.example
+endif
+if 0
+  blacklist_from *@unweighed.example
+endif
 ifplugin Mail::SpamAssassin::Plugin::Shortcircuit
   include more.cf
 else
@@ -88,6 +99,13 @@ def test_each_line_that_stays_behind_is_listed_with_its_reason(imported):
         "meta L_WEIGHED": "only &&",
         "header L_EVAL": "own code",
         "header L_ALL": "do not see ALL",
+        "header L_CAPITALS": "lower case",
+        "header L_BYTES": "not bytes",
+        "body L_MANY": "its flag multiple",
+        "tflags L_MANY": "no flags",
+        "blacklist_from bare.example": "matches no sender",
+        "blacklist_from *@future.example": "another version",
+        "blacklist_from *@unweighed.example": "cannot be weighed",
         "include local.cf": "includes itself",
         "blacklist_from never.example": "missing plugin",
     }
@@ -138,7 +156,9 @@ def test_rules_hit_what_they_hit_there(imported):
 
 def test_user_prefs_belong_to_their_user(site):
     site.configure(users={"domains": "example.test"})
-    prefs = "\ufeffRequired_Score  8\r\n\r\n  blacklist_from a@b.example\r\nbody MINE /x/\r\n"
+    prefs = (
+        "\ufeffRequired_Score  8\r\n\r\n  blacklist_from a@b.example\r\ninternal_networks 0/0\r\n"
+    )
     files = [
         site.write(f"{home}/.spamassassin/user_prefs", prefs) for home in ("ann", "c.example/bob")
     ]

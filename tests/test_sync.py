@@ -115,6 +115,46 @@ def test_the_first_run_is_the_import_and_later_ones_are_capped(maildirs):
     assert site.lessons("bob@example.test")[-1]["reach"] == "full"
 
 
+def test_junking_newsletters_costs_a_user_no_credit(maildirs):
+    site = maildirs
+    for number in range(30):
+        put(site, ".", f"cur/{number}:2,S", sample("ham", number))
+        put(site, ".Junk", f"new/{number}", sample("spam", number, **TAGGED))
+    site.run("sync")
+    for number in range(40):
+        put(site, ".Junk", f"new/n{number}", newsletter(number, X_Spam_Status="No"))
+    site.run("sync")
+    assert site.stats()["lessons"] == {"spam": 30, "ham": 30}
+    assert site.lines("users")[0]["is_believed"]
+
+
+def test_a_folder_is_learned_again_when_it_becomes_junk_or_is_imported(maildirs):
+    site = maildirs
+    put(site, ".Unwanted", "cur/1:2,S", message())
+    site.run("sync")
+    site.configure(sync=site.settings["sync"] | {"junk_folders": "Unwanted"})
+    site.run("sync")
+    assert taught(site) == {"Hello": ("spam", "import")}
+    site.run("lessons", "--user", ANN, "--undo")
+    site.run("sync")
+    assert not taught(site)
+    site.run("sync", "--import")
+    assert taught(site) == {"Hello": ("spam", "import")}
+
+
+def test_tagged_mail_and_second_copies_in_the_inbox_are_not_ham(maildirs):
+    site = maildirs
+    put(site, ".", "cur/1:2,S", message(Subject="tagged", **TAGGED))
+    site.run("sync")
+    junk = put(site, ".Junk", "new/2", message())
+    site.run("sync")
+    put(site, ".", "cur/3:2,S", message())
+    site.run("sync")
+    junk.unlink()
+    site.run("sync")
+    assert taught(site) == {"Hello": ("spam", "import")}
+
+
 def test_only_the_latest_mail_of_a_large_mailbox_is_read(maildirs, monkeypatch):
     monkeypatch.setattr(sync, "MAX_USER_LESSONS", 2)
     for number in range(4):
@@ -147,7 +187,9 @@ def test_links_pipes_and_strays_are_not_read(maildirs):
     junk = put(site, ".Junk", "new/1", b"\0\1\2").parent
     (junk / "2").symlink_to(private)
     os.mkfifo(junk / "3")
-    assert site.run("sync").stderr.count("Skipped") == 3
+    os.truncate(large := site.write("mail/example.test/ann/large", message()), 2**32)
+    (junk / "4").symlink_to(large)
+    assert site.run("sync").stderr.count("Skipped") == 4
     assert not taught(site)
 
 

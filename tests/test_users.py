@@ -1,12 +1,14 @@
 """Each user's own verdicts, and how far one user can move the site's."""
 
+import random
+
 import pytest
 
 from spamfilter.config import UserSettings
 from spamfilter.daemon.shared import SharedMapping
 from spamfilter.service import teacher
 from spamfilter.users import Users
-from tests.support.mail import html, mbox, message, newsletter, sample, sample_text
+from tests.support.mail import GTUBE, html, mbox, message, newsletter, sample, sample_text
 
 ANN, BOB, CAT = (f"{name}@example.test" for name in ("ann", "bob", "cat"))
 MAP = """# logins and aliases
@@ -189,3 +191,49 @@ def test_the_shared_overlays_keep_their_values_as_others_are_replaced():
         shared.post(changed)
         plain = {key: value for key, value in (plain | changed).items() if value}
         assert dict(shared) == plain
+
+
+def test_rule_hits_do_not_make_a_lesson_agreed(site):
+    site.teach()
+    lies = (
+        sample("ham", n, f"{sample_text('ham', n)} {GTUBE}", From=f"{n}@x.example")
+        for n in range(100, 130)
+    )
+    teach(site, CAT, "spam", mbox(lies))
+    assert set(reaches(site, CAT)) == {"personal"}
+
+
+def test_a_persons_lessons_outrank_and_outlast_imported_ones(site, monkeypatch):
+    monkeypatch.setattr(teacher, "MAX_USER_LESSONS", 3)
+    teach(site, ANN, "spam", newsletter(1))
+    teach(site, ANN, "ham", mbox([newsletter(2), newsletter(3)]))
+    teach(site, ANN, "spam", mbox(sample("spam", number) for number in range(5)))
+    assert verdicts(site, newsletter(4), ANN) == ["spam"]
+
+
+def test_a_correction_replaces_a_lesson_that_was_given_under_an_alias(site):
+    teach(site, "sales@example.test", "ham", message())
+    site.configure(users={"domains": "example.test", "map": str(site.write("map", MAP))})
+    teach(site, ANN, "spam", message())
+    assert site.stats()["lessons"] == {"spam": 1, "ham": 0}
+
+
+def test_the_administrators_copy_replaces_one_that_a_user_has_altered(site):
+    site.run("learn", "--spam", mail=message())
+    features = site.stats()["features"]
+    site.run("forget", mail=message())
+    teach(site, CAT, "spam", message(X_Padding="words that the real message never had"))
+    site.run("learn", "--spam", mail=message())
+    assert site.stats()["features"] == features and len(site.lessons(CAT)) == 1
+
+
+def test_counts_return_to_zero_after_any_mix_of_users_lessons(site):
+    chance, mail = random.Random(1), [sample(it, n) for it in ("spam", "ham") for n in range(25)]
+    site.configure(users={"max_weight": 3})
+    site.teach(22)
+    for _ in range(25):
+        user = ["--user", chance.choice([ANN, BOB])] if chance.random() < 0.8 else []
+        words = chance.choice([["learn", "--spam"], ["learn", "--ham"], ["forget"]])
+        site.run(*words, *user, mail=mbox(chance.sample(mail, chance.choice([1, 12]))))
+    site.run("forget", mail=mbox(mail))
+    assert (site.stats()["features"], site.stats()["lessons"]) == (0, {"spam": 0, "ham": 0})

@@ -38,9 +38,11 @@ def filter_message(user: str | None, sender: str | None, client: str | None, def
             warn(f"spamfilter: {'deferred' if defer else 'passed on unscanned'}: {cause}")
             if defer:
                 sys.exit(os.EX_TEMPFAIL)
-        sys.stdout.buffer.write(message)
+        unwritten = memoryview(message)
+        while unwritten:  # an unbuffered stream may take only a part
+            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         sys.stdout.buffer.flush()
-    except (OSError, MemoryError, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt) as error:
         try:
             cause = cause_of(error) if isinstance(error, OSError) else type(error).__name__
             warn(f"spamfilter: deferred: {cause}")

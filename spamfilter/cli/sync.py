@@ -13,7 +13,7 @@ from spamfilter.errors import UserError
 
 @click.command()
 @click.option("--user", metavar="USER", help="Whose the Maildirs are, or whose alone to read.")
-@click.option("--import", "is_import", is_flag=True, help="Do not cap what users' mail teaches.")
+@click.option("--import", "is_import", is_flag=True, help="Read everything again, and cap nothing.")
 @click.argument("maildirs", nargs=-1, metavar="[MAILDIR]...", type=click.Path(path_type=Path))
 @click.pass_context
 def sync(

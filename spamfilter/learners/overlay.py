@@ -9,7 +9,7 @@ from spamfilter.features.fingerprint import NO_AUTHOR, RECORD, Fingerprint
 from spamfilter.features.likeness import SKETCH_SLOTS, overlap
 from spamfilter.learners.protocol import Label
 
-MAX_LESSONS = 500  # of one user; the latest count
+MAX_LESSONS = 500  # of one user; a person's before imported ones, and the latest first
 
 NEAR_COPY_OVERLAP = 0.5
 # Short notes from one person share a quarter of their words, in the greeting and the signature.
@@ -25,8 +25,8 @@ class Match(NamedTuple):
     is_near_copy: bool = False
 
 
-def pack_overlay(latest_first: Iterable[tuple[Label, bytes]]) -> bytes:
-    return b"".join(bytes([label is Label.SPAM]) + record for label, record in latest_first)
+def pack_overlay(in_order: Iterable[tuple[Label, bytes]]) -> bytes:
+    return b"".join(bytes([label is Label.SPAM]) + record for label, record in in_order)
 
 
 def match_overlay(overlay: bytes, mail: Fingerprint) -> Match | None:

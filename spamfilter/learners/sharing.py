@@ -22,7 +22,7 @@ class Claim(NamedTuple):
     """A user's lesson, beside what the site knows."""
 
     label: Label
-    lead: float | None  # by how many points the site agrees; None while the learner abstains
+    lead: float | None  # by how many points the learner agrees; None while it abstains
     others: Collection[Label]  # what other people have called this author's mail
     is_bulk: bool
 
@@ -31,7 +31,13 @@ class Claim(NamedTuple):
         return self.label in self.others
 
     @property
+    def is_matter_of_taste(self) -> bool:
+        return self.label is Label.SPAM and self.is_bulk and not self.is_seconded
+
+    @property
     def is_contrary(self) -> bool:
+        if self.is_matter_of_taste:
+            return False
         return self.lead is not None and self.lead <= -CLEAR_LEAD and not self.is_seconded
 
     def reach(self, *, is_vouched: bool) -> Reach:
@@ -41,8 +47,7 @@ class Claim(NamedTuple):
             return Reach.FULL
         if self.lead is not None and self.lead >= CLEAR_LEAD:
             return Reach.AGREED
-        is_matter_of_taste = self.label is Label.SPAM and self.is_bulk and not self.is_seconded
-        return Reach.PERSONAL if self.is_contrary or is_matter_of_taste else Reach.DOUBTFUL
+        return Reach.PERSONAL if self.is_contrary or self.is_matter_of_taste else Reach.DOUBTFUL
 
 
 def is_credible(contrary: int, lessons: int) -> bool:

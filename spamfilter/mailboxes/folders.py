@@ -22,7 +22,7 @@ _IGNORED = (
     "inviata, posta inviata, bozze, prullenbak, verwijderde items, verzonden, verzonden items, "
     "concepten, корзина, удаленные, отправленные, черновики, ゴミ箱, 送信済み, 下書き"
 )
-_SENT = re.compile(r"sent[\W_\d]")  # Sent Items, sent-mail, Sent2024
+_UNCLEAR = re.compile(r"^sent[\W_\d]|spam|junk")  # Sent Items, sent-mail, probably-spam
 _ROOTS = ("inbox", "[gmail]", "[google mail]")
 
 
@@ -47,7 +47,7 @@ class Folders:
         # What lies below Junk, or is called so further down, could be either.
         starts = ("/".join(names[:length]) for length in range(len(names) + 1))
         is_unclear = any(
-            name in self._ignored or name in self._junk or _SENT.match(name)
+            name in self._ignored or name in self._junk or _UNCLEAR.search(name)
             for name in (*names, *starts)
         )
         return Holds.NOTHING_TO_LEARN if is_unclear else Holds.KEPT

@@ -16,19 +16,22 @@ from spamfilter.mail.sources import Found, Unreadable, as_message
 from spamfilter.mailboxes.folders import Folders, Holds
 from spamfilter.mailboxes.mailbox import Item, is_marked_junk
 
+MAX_FOLDER_DEPTH = 50
+
 _PLACEHOLDER = re.compile(r"\{(user|domain)\}|\*")
 _OWN_FOLDERS = ("cur", "new", "tmp")
 _KEYWORDS_CHARS = 10_000  # there are 26 at most
 
 
 class Maildir:
-    def __init__(self, path: Path, home: Path, user: str, folders: Folders) -> None:
+    def __init__(self, path: Path, home: Path, user: str, folders: Folders, max_bytes: int) -> None:
         """Nothing outside `home` is read: its owner could link to someone else's mail."""
         self.name = printable(str(path))
         self.user = user
         self._path = path
         self._home = home.resolve()
         self._folders = folders
+        self._max_bytes = max_bytes
 
     def items(self) -> Iterator[Item]:
         try:
@@ -61,13 +64,16 @@ class Maildir:
                 return Unreadable(str(file), "not a file")
             if not Path(f"/proc/self/fd/{stream.fileno()}").readlink().is_relative_to(self._home):
                 return Unreadable(str(file), f"a link leads out of {self._home}", may_pass=True)
-            return as_message(str(file), stream.read())
+            if os.fstat(stream.fileno()).st_size > self._max_bytes:
+                return Unreadable(str(file), "larger than proxy.max_message_size")
+            return as_message(str(file), stream.read(self._max_bytes))
 
     def _find_folders(self) -> Iterator[Path]:
         for folder, inner, _ in os.walk(self._path, onerror=_unless_gone):
             if "cur" in inner:
                 yield Path(folder)
-            inner[:] = sorted(name for name in inner if name not in _OWN_FOLDERS)
+            is_deep = len(Path(folder).relative_to(self._path).parts) >= MAX_FOLDER_DEPTH
+            inner[:] = [] if is_deep else sorted(set(inner).difference(_OWN_FOLDERS))
 
     def _name_of(self, folder: Path) -> list[str]:
         parts = folder.relative_to(self._path).parts
@@ -95,11 +101,13 @@ class Maildir:
                         yield Item(printable(f"{name}/{unique}"), *state, str(place), entry.name)
 
 
-def find_maildirs(pattern: Path, user: str | None, folders: Folders) -> list[Maildir]:
+def find_maildirs(
+    pattern: Path, user: str | None, folders: Folders, max_bytes: int
+) -> list[Maildir]:
     """Without a `user`, or `{user}` in the pattern, a Maildir is its owner's."""
     pattern = Path(os.path.normpath(pattern.absolute()))
     if not _PLACEHOLDER.search(str(pattern)):
-        return [Maildir(pattern, pattern, user or _owner(pattern), folders)]
+        return [Maildir(pattern, pattern, user or _owner(pattern), folders, max_bytes)]
     depth = max(n for n, part in enumerate(pattern.parts, 1) if _PLACEHOLDER.search(part))
     wildcards = "*".join(map(glob.escape, _PLACEHOLDER.split(str(pattern))[::2]))
     found = []
@@ -108,7 +116,7 @@ def find_maildirs(pattern: Path, user: str | None, folders: Folders) -> list[Mai
         if named is not None and path.is_dir():
             login = named.get("user") or _owner(home)
             whose = f"{login}@{named['domain']}" if "domain" in named else login
-            found.append(Maildir(path, home, user or whose, folders))
+            found.append(Maildir(path, home, user or whose, folders, max_bytes))
     if not found:
         raise UserError(f"{pattern}: no folder matches, or none may be read")
     return found

@@ -47,6 +47,8 @@ def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
     """Raises `ValueError` with the cause."""
     text = text.strip().strip("<>").lower()
     user = user.strip().strip("<>").lower()
+    if not (text + user).isprintable():
+        raise ValueError(f"{text!r} or its recipient has characters that cannot be shown")
     if user and "@" not in user and "." not in user:
         raise ValueError(f"{user!r} is not a recipient: give the whole address, or a domain")
     if kind is Kind.BLOCK_URL and ("/" in text or "@" in text):

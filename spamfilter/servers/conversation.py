@@ -44,6 +44,8 @@ class Conversation(ABC):
         self, services: Services, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         self.last_active = time.monotonic()
+        self.group = self.name  # of the connections that count against one limit
+        self.max_connections = MAX_CONNECTIONS
         self.services = services
         self.config = services.config
         self._reader = reader
@@ -58,12 +60,12 @@ class Conversation(ABC):
     async def converse(self) -> None: ...
 
     async def run(self) -> None:
-        lines = self.services.traffic.lines[self.name]
+        lines = self.services.traffic.lines[self.group]
         lines.add(self)
         try:
             self._check_peer()
-            if len(lines) > MAX_CONNECTIONS:
-                raise Nonsense(f"more than {MAX_CONNECTIONS:,} connections")
+            if len(lines) > self.max_connections:
+                raise Nonsense(f"more than {self.max_connections:,} connections")
             async with asyncio.timeout(self.max_idle_seconds) as self._deadline:
                 await self.converse()
                 self._writer.close()

@@ -12,15 +12,21 @@ _ORIGINS_IN_JUNK = {True: Origin.AUTOMATIC, False: Origin.PERSON, None: Origin.I
 
 
 class Survey:
-    def __init__(self, items: Iterable[Item], seen: Mapping[str, Seen]) -> None:
+    def __init__(self, items: Iterable[Item], seen: Mapping[str, Seen], *, again: bool) -> None:
+        """`again` takes up what is settled too."""
         self._items = {item.place: item for item in items}
-        self._seen = seen
         self.gone = seen.keys() - self._items.keys()
         self._left = {(seen[place].in_junk, seen[place].identity) for place in self.gone}
         self._has_junk_left = any(in_junk for in_junk, _ in self._left)
-        self._in_junk = {
-            it.identity for place, it in seen.items() if it.in_junk and place in self._items
-        } - {None}
+        # A folder that has become Junk by a change of the settings, or the reverse, is new to us.
+        self._seen = {
+            place: it
+            for place, it in seen.items()
+            if place in self._items and it.in_junk == self._items[place].in_junk
+        }
+        self._again = again
+        self._in_junk = {it.identity for it in self._seen.values() if it.in_junk} - {None}
+        self._files_spam = self._has_junk_left or any(it.in_junk for it in self._items.values())
 
     def divide(self, most: int, max_bytes: int) -> tuple[list[Item], dict[str, Seen]]:
         """What to fetch, up to the latest `most` of each kind, and what to note of the rest."""
@@ -36,20 +42,24 @@ class Survey:
                 noted[item.place] = Seen(item.in_junk, is_settled=True)
         return wanted[True] + wanted[False], noted
 
-    def lesson(self, item: Item, message: SavedMessage) -> tuple[Label, Origin] | None:
+    def read(self, item: Item, message: SavedMessage) -> tuple[Seen, tuple[Label, Origin] | None]:
+        """What to note of a message, and any lesson."""
+        settled = Seen(item.in_junk, True, message.identity)
         was_moved = (not item.in_junk, message.identity) in self._left
+        was_moved &= item.place not in self._seen
         if item.in_junk:
             self._in_junk.add(message.identity)
             # If a filter passed it, a person has put it there. With no mark, nobody can tell.
-            return Label.SPAM, Origin.PERSON if was_moved else _ORIGINS_IN_JUNK[message.is_tagged]
-        if message.identity in self._in_junk or not (was_moved or item.is_read):
-            return None
-        return Label.HAM, Origin.PERSON if was_moved else Origin.IMPORT
+            origin = Origin.PERSON if was_moved else _ORIGINS_IN_JUNK[message.is_tagged]
+            return settled, (Label.SPAM, origin)
+        # Tagged mail in the inbox has been rescued only where spam is filed elsewhere.
+        if message.identity in self._in_junk or (message.is_tagged and not self._files_spam):
+            return settled, None
+        if not (was_moved or item.is_read):
+            return settled._replace(is_settled=False), None
+        return settled, (Label.HAM, Origin.PERSON if was_moved else Origin.IMPORT)
 
     def _is_due(self, item: Item) -> bool:
-        seen = self._seen.get(item.place)
-        if not seen:
+        if not (seen := self._seen.get(item.place)):
             return item.in_junk or item.is_read or self._has_junk_left
-        if seen.is_settled or seen.identity in self._in_junk:
-            return False
-        return item.is_read or (seen.identity is not None and (True, seen.identity) in self._left)
+        return (self._again or not seen.is_settled) and (item.in_junk or item.is_read)

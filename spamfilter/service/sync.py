@@ -62,7 +62,9 @@ class Synchroniser:
         found: list[Mailbox] = []
         for pattern in patterns or config.sync.maildirs:
             with self._carrying_on():
-                found += find_maildirs(pattern, user if patterns else None, folders)
+                found += find_maildirs(
+                    pattern, user if patterns else None, folders, config.proxy.max_message_size
+                )
         found += [] if patterns else [Imap(account, folders) for account in config.sync.imap]
         name_of = self._filter.users.name_of
         theirs = (it for it in found if not user or name_of(it.user) == name_of(user))
@@ -71,34 +73,34 @@ class Synchroniser:
     def run(self, mailboxes: Sequence[Mailbox], *, is_import: bool) -> Iterator[int]:
         """Yields how many messages it has dealt with, now and then."""
         with self._teacher.transaction():
-            is_import |= bool(self._filter.model.summary.lessons_needed)
+            is_vouched = is_import or bool(self._filter.model.summary.lessons_needed)
         for start in range(0, len(mailboxes), MAILBOXES_AT_ONCE):
             with ExitStack() as stack:
                 visits, wanted = [], []
                 for mailbox in mailboxes[start : start + MAILBOXES_AT_ONCE]:
                     with self._carrying_on():
-                        visit, items = self._begin(stack.enter_context(closing(mailbox)))
+                        visit, items = self._begin(stack.enter_context(closing(mailbox)), is_import)
                         visits.append(visit)
                         wanted += [(visit, item) for item in items]
                 random.Random(0).shuffle(wanted)
                 for batch in batches(wanted):
-                    self._teach(batch, is_import)
+                    self._teach(batch, is_vouched)
                     yield len(batch)
                 self._end(visits)
         self._teacher.finish_import()
 
-    def _begin(self, mailbox: Mailbox) -> tuple[_Visit, list[Item]]:
+    def _begin(self, mailbox: Mailbox, again: bool) -> tuple[_Visit, list[Item]]:
         user = self._filter.users.checked_name(mailbox.user)
         with self._store.reading() as connection:
             seen = read_seen(connection, mailbox.name)
-        survey = Survey(mailbox.items(), seen)
+        survey = Survey(mailbox.items(), seen, again=again)
         wanted, noted = survey.divide(MAX_USER_LESSONS, self._filter.config.proxy.max_message_size)
         if noted:
             with self._store.writing() as connection:
                 save_seen(connection, mailbox.name, noted)
         return _Visit(mailbox, user, survey), wanted
 
-    def _teach(self, batch: Sequence[tuple[_Visit, Item]], is_import: bool) -> None:
+    def _teach(self, batch: Sequence[tuple[_Visit, Item]], is_vouched: bool) -> None:
         seen: dict[_Visit, dict[str, Seen]] = {visit: {} for visit, _ in batch}
         prepared: dict[tuple[_Visit, Item], tuple[Material, Lesson]] = {}
         for visit in (visit for visit in seen if not visit.has_failed):
@@ -111,7 +113,7 @@ class Synchroniser:
                 visit.has_failed = False
         with self._teacher.transaction() as connection:
             for material, lesson in (prepared[it] for it in batch if it in prepared):
-                outcome = self._teacher.learn(material, lesson, is_vouched=is_import)
+                outcome = self._teacher.learn(material, lesson, is_vouched=is_vouched)
                 self.report.outcomes[lesson.label][outcome] += 1
             for visit, notes in seen.items():
                 save_seen(connection, visit.mailbox.name, notes)
@@ -128,9 +130,9 @@ class Synchroniser:
                     yield item, Seen(item.in_junk, is_settled=True), None
                 continue
             _, message = saved
-            kind = visit.survey.lesson(item, message)
+            note, kind = visit.survey.read(item, message)
             taught = kind and (self._teacher.prepare(message), Lesson(*kind, visit.user, Via.SYNC))
-            yield item, Seen(item.in_junk, bool(kind), message.identity), taught
+            yield item, note, taught
 
     def _end(self, visits: Sequence[_Visit]) -> None:
         """What has gone is forgotten last, since it shows that a message was moved."""

@@ -80,7 +80,7 @@ class Teacher:
         return outcomes
 
     def undo(self, user: str, since: float = 0.0) -> int:
-        """Leaves the model as if a user had not given these lessons. Returns their number."""
+        """Takes a user's lessons back, and builds the model afresh. Returns their number."""
         with self.transaction() as connection:
             names = stored_names(connection, self._filter.users).get(user, [])
             given = user_lessons.find_since(connection, names, since)
@@ -121,33 +121,33 @@ class Teacher:
 
     def learn(self, material: Material, lesson: Lesson, *, is_vouched: bool = False) -> Outcome:
         """Only inside a transaction. A user's lesson that `is_vouched` for is not capped."""
-        if number := lessons.find_message(self._connection, material.identity):
-            given = lessons.read_lessons(self._connection, number)
-        else:
-            number, given = lessons.add_message(self._connection, material), {}
-            self._trainer.remember(number, material.taught)
+        number = self._keep(material, by=lesson.user)
+        given = lessons.read_lessons(self._connection, number)
         if lesson.user == ADMINISTRATOR:
             return self._learn_for_site(number, material, lesson, given)
-        earlier = given.get(lesson.user)
+        own = [it for name, it in given.items() if self._filter.users.name_of(name) == lesson.user]
+        earlier = max(own, key=lambda it: it.time, default=None)
         if earlier and not lessons.replaces(lesson, earlier):
-            return Outcome.UNCHANGED
-        if earlier:
-            # First, so that the lesson is weighed against a model that it has not swayed.
-            lessons.remove_lesson(self._connection, number, given.pop(lesson.user).user)
-            self._trainer.follow(number, lessons.deciding(given.values()))
-        if (lesson.label, lesson.origin) == (Label.HAM, Origin.PERSON) and material.author:
+            if not is_vouched or earlier.reach is Reach.FULL:
+                return Outcome.UNCHANGED
+            lesson = earlier._replace(user=lesson.user)  # the same word, weighed afresh
+        # First, so that the lesson is weighed against a model that it has not swayed.
+        self._withdraw(number, [it.user for it in own])
+        is_believed = user_lessons.is_believed(self._connection, lesson.user)
+        if is_believed and (lesson.label, lesson.origin) == (Label.HAM, Origin.PERSON):
             # Someone wants this author's mail, so it is a matter of taste after all.
             for other, user in user_lessons.find_doubtful_spam(self._connection, material.author):
                 self._make_personal([other], user)
-            given = lessons.read_lessons(self._connection, number)
-        lesson = self._weighed(number, material, lesson, is_vouched)
+        lesson = self._weighed(number, material, lesson, is_vouched, is_believed)
+        given = lessons.read_lessons(self._connection, number)
         self._record(number, material, lesson, given)
         self._trainer.follow(number, lessons.deciding(given.values()))
         self._imported += is_vouched
-        self._cap(lesson)
+        self._cap(lesson, is_vouched)
         if not earlier:
             return Outcome.NEW
-        is_news = earlier.label is not lesson.label or lesson.origin is Origin.PERSON
+        is_confirmed = lesson.origin is Origin.PERSON and earlier.origin is not Origin.PERSON
+        is_news = is_confirmed or (earlier.label, earlier.reach) != (lesson.label, lesson.reach)
         return Outcome.CORRECTED if is_news else Outcome.UNCHANGED
 
     def forget_automatic(self, label: Label, kept: int, spare: int) -> None:
@@ -181,24 +181,41 @@ class Teacher:
         given[lesson.user] = lessons.add_lesson(self._connection, number, lesson, material)
         self._trainer.note_change_by(lesson.user)
 
-    def _weighed(self, number: int, material: Material, lesson: Lesson, is_vouched: bool) -> Lesson:
+    def _keep(self, material: Material, by: str) -> int:
+        """Returns the message's number. A user could have altered the copy that is known."""
+        number = lessons.find_message(self._connection, material.identity)
+        if number is None:
+            number = lessons.add_message(self._connection, material)
+        elif by != ADMINISTRATOR or by in lessons.read_lessons(self._connection, number):
+            return number
+        elif not self._trainer.knows_as(number, material.taught):
+            self._trainer.follow(number, None)
+            number = lessons.replace_message(self._connection, number, material)
+        self._trainer.remember(number, material.taught)
+        return number
+
+    def _weighed(
+        self, number: int, material: Material, lesson: Lesson, is_vouched: bool, is_believed: bool
+    ) -> Lesson:
         if self._filter.users.is_trusted(lesson.user):
-            return lesson
+            return lesson._replace(reach=Reach.FULL, is_contrary=False)
         claim = Claim(
             lesson.label,
-            self._trainer.lead(number, lesson.label),
+            # Anyone can make a rule hit, by adding to a text what it looks for.
+            self._trainer.lead(number, lesson.label, with_rules=False),
             user_lessons.labels_by_others(self._connection, material.author, lesson.user),
             material.fingerprint.is_bulk,
         )
-        is_believed = user_lessons.is_believed(self._connection, lesson.user)
         reach = claim.reach(is_vouched=is_vouched) if is_believed else Reach.PERSONAL
         return lesson._replace(reach=reach, is_contrary=claim.is_contrary)
 
-    def _cap(self, lesson: Lesson) -> None:
+    def _cap(self, lesson: Lesson, is_vouched: bool) -> None:
         """A user's latest lessons take the place of their oldest."""
         connection, user = self._connection, lesson.user
         if lesson.is_contrary and not user_lessons.is_believed(connection, user):
-            self._make_personal(user_lessons.find_shared(connection, user), user)
+            # What was imported stays, unless it is the import that has cost them their credit.
+            reaches = [Reach.AGREED, Reach.DOUBTFUL, *([Reach.FULL] if is_vouched else [])]
+            self._make_personal(user_lessons.find_shared(connection, user, reaches), user)
         elif lesson.reach is Reach.DOUBTFUL:
             kept = self._filter.config.users.max_weight
             if self._filter.model.summary.lessons[lesson.label] < MIN_LESSONS:
@@ -212,20 +229,27 @@ class Teacher:
         for number in numbers:
             user_lessons.make_personal(self._connection, number, user)
             self._trainer.note_change_by(user)
-            given = lessons.read_lessons(self._connection, number)
-            self._trainer.follow(number, lessons.deciding(given.values()))
+            self._follow(number)
 
     def _forget(self, number: int, users: Sequence[str] | None) -> bool:
         """These users' lessons on a message, or everyone's. Returns whether there were any."""
         given = lessons.read_lessons(self._connection, number)
         names = [name for name in given if users is None or name in users]
-        for name in names:
-            lessons.remove_lesson(self._connection, number, given.pop(name).user)
-            self._trainer.note_change_by(name)
-        self._trainer.follow(number, lessons.deciding(given.values()))
-        if not given:
+        self._withdraw(number, names)
+        if len(names) == len(given):
             lessons.remove_message(self._connection, number)
         return bool(names)
+
+    def _withdraw(self, number: int, users: Sequence[str]) -> None:
+        for name in users:
+            lessons.remove_lesson(self._connection, number, name)
+            self._trainer.note_change_by(name)
+        if users:
+            self._follow(number)
+
+    def _follow(self, number: int) -> None:
+        given = lessons.read_lessons(self._connection, number)
+        self._trainer.follow(number, lessons.deciding(given.values()))
 
 
 def batches(items: Iterable[T]) -> Iterator[list[T]]:

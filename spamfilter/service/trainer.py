@@ -4,10 +4,11 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from sqlalchemy import Connection
 
 from spamfilter.learners.course import Course, Taught
-from spamfilter.learners.model import Summary
+from spamfilter.learners.model import THRESHOLD_POINTS, Summary
 from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import CLEAR_LEAD
 from spamfilter.service.filter import Filter
@@ -82,13 +83,15 @@ class Trainer:
 
         return self._course.insist(number, is_misjudged)
 
-    def lead(self, number: int, label: Label) -> float | None:
+    def lead(self, number: int, label: Label, *, with_rules: bool = True) -> float | None:
         """By how many points the verdict agrees with a lesson. None if the learner abstains."""
         features, rules = self._recall(number)
         model = self._filter.model
         opinion = model.opinion(features)
         if opinion.score is None:
             return None
+        if not with_rules:
+            return (opinion.points - THRESHOLD_POINTS) * label.sign
         hits = self._filter.rules.hits(rules, model.rules_fired)
         score = opinion.points + sum(hit.points for hit in hits)
         return (score - self._filter.config.thresholds.spam_from) * label.sign
@@ -107,6 +110,10 @@ class Trainer:
             if lesson.is_insisted_on:
                 self.insist(number, lesson.label)
         self._was_replayed = True
+
+    def knows_as(self, number: int, taught: Taught) -> bool:
+        known = self._recall(number).features
+        return all(np.array_equal(known[name], it) for name, it in taught.features.items())
 
     def remember(self, number: int, taught: Taught) -> None:
         self._cache[number] = taught

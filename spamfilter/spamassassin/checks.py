@@ -119,8 +119,8 @@ def _in_fields(written: str, pattern: str) -> list[Fields]:
         raise ValueError(f"rules do not see {name}")
     if part not in ("", "addr", "name"):
         raise ValueError(f"only :addr and :name carry over, not :{part}")
-    if part == "addr" and not pattern.startswith("(?i"):
-        pattern = f"(?i){pattern}"  # our addresses are in lower case
+    if part == "addr" and not pattern.startswith("(?i") and re.search(r"(?<!\\)[A-Z]", pattern):
+        raise ValueError("addresses are in lower case here; add /i if that will do")
     suffix = colon + part if part else ""
     return [{"header": {it + suffix: pattern}} for it in _FIELDS_OF.get(name, (name,))]
 

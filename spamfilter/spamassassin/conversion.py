@@ -26,7 +26,6 @@ _REASONS = {
     r"(?:use_)?bayes.*|.*auto_?learn.*": "it is for SpamAssassin's learner; teach ours with sync",
     r"report.*|clear_.*|(?:add|remove)_header|fold_headers": "our headers are fixed",
     r"loadplugin|tryplugin|shortcircuit|priority": "it is about SpamAssassin's own workings",
-    r"tflags": "a rule hits once, and takes no flags",
     r"full|mimeheader": "rules do not see a message's source",
 }
 
@@ -56,8 +55,8 @@ class Conversion:
             self._take_entries(line)
         elif key == "required_score":
             self._take_threshold(line)
-        elif line.user and key in (*rules.KEYS, "rewrite_header", "trusted_networks", "include"):
-            raise ValueError("here, only the whole site can have that")
+        elif line.user:
+            raise ValueError(_reason(key, "here, only the whole site can have that"))
         elif key in rules.KEYS:
             self._rules.take(line)
         elif key == "rewrite_header":
@@ -65,8 +64,7 @@ class Conversion:
         elif key in ("trusted_networks", "internal_networks"):
             self._take_networks(line)
         else:
-            reasons = (reason for keys, reason in _REASONS.items() if re.fullmatch(keys, key))
-            raise ValueError(next(reasons, "there is no such setting here"))
+            raise ValueError(_reason(key, "there is no such setting here"))
 
     def _take_entries(self, line: Line) -> None:
         if not (words := line.value.replace(",", " ").split()):
@@ -76,7 +74,10 @@ class Conversion:
             try:
                 if "*" in value or "?" in value:
                     raise ValueError(f"{word} is neither one address nor a whole domain")
-                entry = make_entry(_LISTS[line.key.removeprefix("un")], value, line.user)
+                kind = _LISTS[line.key.removeprefix("un")]
+                if kind is not Kind.BLOCK_URL and value == word and not word.partition("@")[2]:
+                    raise ValueError(f"{word} matches no sender there; a domain is *@{word}")
+                entry = make_entry(kind, value, line.user)
             except ValueError as error:
                 self._leave(line, str(error))
                 continue
@@ -111,6 +112,10 @@ class Conversion:
             raise ValueError("networks cannot have exceptions")
         networks = [str(Network.from_text(_spelt_out(word)).range) for word in line.value.split()]
         self.settings.setdefault("trusted_networks", []).extend(networks)
+
+
+def _reason(key: str, otherwise: str) -> str:
+    return next((why for keys, why in _REASONS.items() if re.fullmatch(keys, key)), otherwise)
 
 
 def _spelt_out(network: str) -> str:

@@ -36,6 +36,9 @@ def write(
     """The settings are the current ones with those that were carried over, and come last."""
     files: dict[Path, str] = {}
     settings = _merged(read_plain(current) if current else {}, conversion.settings)
+    tag, reject = conversion.settings.get("thresholds", {}).get("tag"), config.thresholds.reject
+    if tag is not None and reject is not None and reject < tag:
+        settings["thresholds"]["reject"] = tag
     if carried := conversion.settings.get("trusted_networks"):
         present = (str(network.range) for network in config.trusted_networks)
         settings["trusted_networks"] = list(dict.fromkeys([*present, *carried]))

@@ -10,6 +10,10 @@ from spamfilter.textfile import read_text
 from spamfilter.yamlfile import Place
 
 _COMMENT = re.compile(r"(?<!\\)#.*")
+_CONDITION = re.compile(
+    r"\(*(!)?\(*(?:(?:plugin|can|has)\([\w:]+\)|version([<>]=?)(\d+(?:\.\d+)?))\)*"
+)
+_VERSION = 4.000001  # as conditions write 4.0.1
 _OLD_WORDS = {"whitelist": "welcomelist", "blacklist": "blocklist", "_hits": "_score"}
 
 
@@ -32,25 +36,35 @@ class Line(NamedTuple):
 
 def read_lines(file: Path, user: str, within: tuple[Path, ...] = ()) -> Iterator[Line]:
     """Plugins and features that a condition asks for are taken to be there."""
-    conditions: list[bool] = []
+    conditions: list[bool | None] = []
     for number, written in enumerate(re.split(r"\r\n?|\n", read_text(file)), 1):
         if not (text := _COMMENT.sub("", written).replace("\\#", "#").strip()):
             continue
         line = Line(Place(file, number), text, user)
         if line.key in ("if", "ifplugin"):
-            conditions.append(not re.match(r"[\s(]*(?:!|version\s*<)", line.value))
+            conditions.append(line.key == "ifplugin" or _weigh(line.value))
         elif line.key == "else" and conditions:
-            conditions[-1] = not conditions[-1]
+            conditions[-1] = None if conditions[-1] is None else not conditions[-1]
         elif line.key == "endif" and conditions:
             conditions.pop()
+        elif None in conditions:
+            yield line._replace(obstacle="it stands under a condition that cannot be weighed")
         elif not all(conditions):
-            yield line._replace(obstacle="it is for an old version, or for a missing plugin")
+            yield line._replace(obstacle="it is for another version, or for a missing plugin")
         elif "\ufffd" in text:
             yield line._replace(obstacle="it is not UTF-8; save the file as that")
         elif line.key == "include" and not user:
             yield from _included(line, (*within, file.resolve()))
         else:
             yield line
+
+
+def _weigh(condition: str) -> bool | None:
+    if not (found := _CONDITION.fullmatch(condition.replace(" ", ""))):
+        return None
+    negation, comparison, version = found.groups()
+    holds = not comparison or (float(version) <= _VERSION) == (">" in comparison)
+    return holds != bool(negation)
 
 
 def _included(line: Line, within: tuple[Path, ...]) -> Iterator[Line]:

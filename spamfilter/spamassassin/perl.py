@@ -36,7 +36,13 @@ def _piece(piece: re.Match[str], skips_space: bool) -> str:
     match piece.lastgroup:
         case "bytes":
             data = bytes.fromhex(re.sub(r"\\x|[{}]", "", text))
-            return text if "\ufffd" in (letters := data.decode(errors="replace")) else letters
+            if "\ufffd" in (letters := data.decode(errors="replace")):
+                raise ValueError("patterns see letters here, not bytes")
+            return letters
+        case "set" if re.search(
+            r"\\x\{?[89a-fA-F][\da-fA-F](?![\da-fA-F]+\})|\\[23][0-7]{2}", text
+        ):
+            raise ValueError("patterns see letters here, not bytes")
         case "look":
             raise ValueError("RE2 has no look-ahead or look-behind")
         case "escape" if text[1] in "123456789":

@@ -10,7 +10,7 @@ from spamfilter.spamassassin.lines import Line
 from spamfilter.yamlfile import number
 
 KINDS = ("header", "body", "rawbody", "uri", "meta")
-KEYS = (*KINDS, "score", "describe")
+KEYS = (*KINDS, "score", "describe", "tflags", "replace_rules")
 MAX_NAME_CHARS = 70  # ours have 80, and signs add a number
 
 _TESTING_POINTS = 0.01  # of a rule whose name starts with T_
@@ -22,17 +22,25 @@ class Rules:
         self._leave = leave
         self._checks: dict[str, tuple[Line, Check]] = {}
         self._failed: set[str] = set()
+        self._altered: dict[str, str] = {}  # by other lines, in ways that do not carry over
         self._points: dict[str, float] = {}
         self._descriptions: dict[str, str] = {}
         self._remarks: list[tuple[str, Line]] = []
 
     def take(self, line: Line) -> None:
+        if line.key == "replace_rules":
+            self._altered |= dict.fromkeys(line.value.split(), "it is a template for replace_rules")
+            raise ValueError("patterns cannot be templates")
         name, rest = [*line.value.split(None, 1), "", ""][:2]
         if not rest or not re.fullmatch(rf"\w{{1,{MAX_NAME_CHARS}}}", name, re.ASCII):
             raise ValueError(f"expected a name of up to {MAX_NAME_CHARS} letters, and a value")
         if line.key in KINDS:
             self._define(name, line, rest)
             return
+        if line.key == "tflags":
+            if flags := {"multiple", "nosubject"}.intersection(rest.split()):
+                self._altered[name] = f"its flag {min(flags)} has no counterpart"
+            raise ValueError("rules take no flags")
         if line.key == "describe":
             self._descriptions[name] = rest
         elif "(" in rest:
@@ -81,6 +89,8 @@ class Rules:
     def _drop_incomplete(self) -> None:
         for name in [it for it in self._checks if self._points.get(it) == 0]:
             self._drop(name, "it is switched off, by a score of 0")
+        for name in self._altered.keys() & self._checks.keys():
+            self._drop(name, self._altered[name])
         while True:
             needs = {name: check.needs for name, (_, check) in self._checks.items()}
             try:

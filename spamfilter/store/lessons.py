@@ -140,6 +140,17 @@ def add_message(connection: Connection, material: Material) -> int:
     return int(key[0])
 
 
+def replace_message(connection: Connection, number: int, material: Material) -> int:
+    """Under a new number, since other processes remember what the old one holds."""
+    connection.execute(messages.update().where(messages.c.id == number).values(identity=b""))
+    new = add_message(connection, material)
+    connection.execute(
+        lessons.update().where(lessons.c.message_id == number).values(message_id=new)
+    )
+    remove_message(connection, number)
+    return new
+
+
 def remove_message(connection: Connection, number: int) -> None:
     connection.execute(lessons.delete().where(lessons.c.message_id == number))
     connection.execute(messages.delete().where(messages.c.id == number))

@@ -19,13 +19,14 @@ _OF_USERS = _ON_AXIS & lessons.c.username.in_(bindparam("names", expanding=True)
 _OF_USER = _ON_AXIS & (lessons.c.username == bindparam("user"))
 _OF_CLASS = _OF_USER & (lessons.c.label == bindparam("label"))
 _NUMBERS = select(lessons.c.message_id)
-_SHARED = _NUMBERS.where(_OF_USER & (lessons.c.reach != Reach.PERSONAL))
-_ALL_BUT_LATEST = (
-    _NUMBERS.where(_OF_CLASS).order_by(lessons.c.time.desc()).offset(bindparam("kept"))
-)
-_CHOSEN = select(func.count()).where(_OF_CLASS & (lessons.c.source != Origin.AUTOMATIC))
-_CONTRARY = _CHOSEN.where(lessons.c.is_contrary)
-_DOUBTFUL_BUT_LATEST = _ALL_BUT_LATEST.where(lessons.c.reach == Reach.DOUBTFUL)
+_BY_PERSON = (lessons.c.source == Origin.PERSON).desc()
+_LATEST = lessons.c.time.desc()
+_SHARED = _NUMBERS.where(_OF_USER & lessons.c.reach.in_(bindparam("reaches", expanding=True)))
+_SURPLUS = _NUMBERS.where(_OF_CLASS).offset(bindparam("kept"))
+_ALL_BUT_DEAREST = _SURPLUS.order_by(_BY_PERSON, _LATEST)
+_DOUBTFUL_BUT_LATEST = _SURPLUS.where(lessons.c.reach == Reach.DOUBTFUL).order_by(_LATEST)
+_COUNT = select(func.count()).where(_OF_CLASS)
+_CONTRARY = _COUNT.where(lessons.c.is_contrary & (lessons.c.source != Origin.AUTOMATIC))
 _BY_OTHERS = select(lessons.c.username).where(
     _ON_AXIS
     & (lessons.c.author == bindparam("author"))
@@ -36,7 +37,7 @@ _BY_OTHERS = select(lessons.c.username).where(
 _OVERLAY = (
     select(lessons.c.label, lessons.c.fingerprint)
     .where(_OF_USERS & lessons.c.fingerprint.is_not(None))
-    .order_by(lessons.c.time.desc())
+    .order_by(_BY_PERSON, _LATEST)
     .limit(MAX_LESSONS)
 )
 
@@ -86,25 +87,30 @@ def labels_by_others(connection: Connection, author: str, user: str) -> set[Labe
 def is_believed(connection: Connection, user: str) -> bool:
     for given in ({"user": user, "label": label} for label in Label):
         contrary = connection.execute(_CONTRARY, given).scalar_one()
-        if contrary and not is_credible(contrary, connection.execute(_CHOSEN, given).scalar_one()):
+        if contrary and not is_credible(contrary, connection.execute(_COUNT, given).scalar_one()):
             return False
     return True
 
 
 def find_doubtful_spam(connection: Connection, author: str) -> list[tuple[int, str]]:
     """Each lesson's message and user."""
+    if not author:
+        return []
     theirs = _ON_AXIS & (lessons.c.author == author) & (lessons.c.label == Label.SPAM)
     query = select(lessons.c.message_id, lessons.c.username)
     rows = connection.execute(query.where(theirs & (lessons.c.reach == Reach.DOUBTFUL)))
     return [(number, user) for number, user in rows]
 
 
-def find_shared(connection: Connection, user: str) -> list[int]:
-    return list(connection.scalars(_SHARED, {"user": user}))
+def find_shared(connection: Connection, user: str, reaches: Collection[Reach]) -> list[int]:
+    return list(connection.scalars(_SHARED, {"user": user, "reaches": list(reaches)}))
 
 
 def find_older(connection: Connection, user: str, label: Label, kept: int) -> list[int]:
-    return list(connection.scalars(_ALL_BUT_LATEST, {"user": user, "label": label, "kept": kept}))
+    """A person's lessons go last."""
+    given = {"user": user, "label": label, "kept": kept}
+    has_surplus = connection.execute(_COUNT, given).scalar_one() > kept
+    return list(connection.scalars(_ALL_BUT_DEAREST, given)) if has_surplus else []
 
 
 def find_older_doubtful(connection: Connection, user: str, label: Label, kept: int) -> list[int]:

@@ -139,9 +139,13 @@ class Handler:
     async def _send_copy(
         self, message: Message, raw: Raw, verdicts: dict[Addressee, Verdict], scan_id: str
     ) -> None:
-        if not self._relay or not message.is_whole:
-            cause = "too large to copy" if self._relay else "milter.copies_to is not set"
-            raise Refusal(replies.LOCAL_FAULT, cause)
+        if not self._relay:
+            raise Refusal(replies.LOCAL_FAULT, "milter.copies_to is not set")
+        if not message.is_whole:
+            raise Refusal(replies.LOCAL_FAULT, "too large to copy")
+        if any(it.party.path != it.address for it in verdicts):
+            # Postfix would not find it by that spelling, and deliver both messages.
+            raise Refusal(replies.LOCAL_FAULT, "a recipient has a source route")
         edit = stamp(mildest(list(verdicts.values())), scan_id, self._config)
         envelope = Envelope(message.sender, Forwarded(), message.client.address)
         await deliver_copy(self._relay, envelope, [it.party for it in verdicts], edit.apply(raw))

@@ -17,6 +17,7 @@ from spamfilter.store.lessons import Via
 from spamfilter.users import ADMINISTRATOR
 
 MAX_QUESTION_BYTES = 1024 * 1024
+MAX_CONNECTIONS_OF_ACCOUNT = 200  # for each worker
 
 _CREDENTIALS = struct.Struct("iII")  # process, user, group
 
@@ -33,6 +34,7 @@ class AccountSession(Session):
         credentials = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         self._uid: int = _CREDENTIALS.unpack(credentials)[1]
         self.may_teach_site = self._uid in (0, os.geteuid())
+        self.group, self.max_connections = f"{self.name} {self._uid}", MAX_CONNECTIONS_OF_ACCOUNT
 
     async def serve(self, request: Request, message: Raw) -> None:
         if request.verb != "ASK":
@@ -41,7 +43,15 @@ class AccountSession(Session):
         try:
             question = json.loads(message[:MAX_QUESTION_BYTES])
             answer = await self._answer(self.teacher_of(request), **question)
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        except (
+            json.JSONDecodeError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
+            raise Failure(Status.EX_PROTOCOL, "not a question") from error
+        except ValueError as error:
             raise Failure(Status.EX_DATAERR, str(error)) from error
         body = json.dumps(answer).encode()
         await self.reply({"Content-length": len(body)}, [body])
