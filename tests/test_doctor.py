@@ -142,3 +142,12 @@ def test_permissions_that_are_too_wide_or_too_narrow_are_found(open_site, requir
     shutil.chown(site.folder / "spamfilter.sock", "games")
     advice = [it["advice"] for it in examine(site) if it["topic"] == "Permissions"]
     assert f"chown games: {site.database}" in advice
+
+
+def test_a_next_hop_that_is_the_way_in_is_blamed_on_the_setting(site, require):
+    require("postconf")
+    write_postfix(site, "after-queue")
+    config = load_config(site.write("loop.yaml", "proxy: {mode: after-queue, next_hop: 25}"))
+    findings = Wiring(config, read_postfix(site.folder / "postfix")).check()
+    (advice,) = [it.advice for it in findings if it.advice]
+    assert advice.startswith("Set proxy.next_hop")

@@ -63,8 +63,9 @@ def test_a_refusal_doubles_the_percent_sign(milter):
     )
 
 
-def test_mail_from_the_sendmail_command_is_never_refused(milter):
-    with MailServer(milter.port, client=("127.0.0.1", 0)) as server:
+@pytest.mark.parametrize(("port", "macros"), [(0, {"v": "Postfix"}), (1234, {"_": "localhost"})])
+def test_mail_from_the_sendmail_command_is_never_refused(milter, port, macros):
+    with MailServer(milter.port, client=("127.0.0.1", port), **macros) as server:
         answers = server.send(message(), sender="x@partner.example", to=["b@example.test"])
     assert "X-Spam-Flag" in inserted(answers)
 

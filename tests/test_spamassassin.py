@@ -55,10 +55,10 @@ blacklist_from bare.example
 if (version >= 9.0)
   blacklist_from *@future.example
 endif
-if 0
+ifplugin Mail::SpamAssassin::Plugin::Unusual
   blacklist_from *@unweighed.example
 endif
-ifplugin Mail::SpamAssassin::Plugin::Shortcircuit
+ifplugin Mail::SpamAssassin::Plugin::DKIM
   include more.cf
 else
   blacklist_from never.example
@@ -80,11 +80,9 @@ def imported(site):
 
 
 def test_each_line_that_stays_behind_is_listed_with_its_reason(imported):
-    left = dict(
-        re.findall(r"(?m)^\S+:\d+: (\S+\s+\S+).*\n +Not carried over: (.*)", imported.output)
-    )
+    left = dict(re.findall(r"(?m)^\S+:\d+: (\S+\s+\S+).*\n +Left out: (.*)", imported.output))
     expected = {
-        "rewrite_header Subject": "so it is '[SPAM]'",
+        "rewrite_header Subject": "the tag is '[SPAM]'",
         "blacklist_from *@*.bad.example": "offers*@shop.example is neither",
         "whitelist_auth *@bank.example": "proof of the sender",
         "use_bayes 1": "SpamAssassin's learner",

@@ -171,7 +171,7 @@ def through(exim, raw, **envelope):
 def test_exim_tags_spam_and_drops_forged_verdicts(exim):
     spam = through(exim, message(GTUBE, X_Spam_Status="No"))
     assert is_tagged(spam) and field(spam, "X-Spam-Status") == ["Yes, score=1000.0"]
-    assert field(spam, "X-Spam-Level")[0].startswith("*****")
+    assert field(spam, "X-Spam-Level") == ["*" * 50]
     ham = through(exim, message(X_Spam_Flag="YES"), sender="")
     assert not is_tagged(ham) and field(ham, "X-Spam-Status") == ["No, score=0.0"]
 

@@ -37,7 +37,7 @@ def spamassassin(user: str | None, output: Path | None, force: bool, paths: Sequ
     written = write(conversion, config, current, folder, replace=force)
     for line, reason in conversion.left:
         say(f"{line.place}: {line.text}")
-        say(f"    Not carried over: {reason}.")
+        say(f"    Left out: {reason}.")
     say(
         f"Carried over: {counted(len(conversion.rule_file['rules']), 'rule')}, "
         f"{len(conversion.entries):,} on lists, and these settings: "

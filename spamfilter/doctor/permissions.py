@@ -12,6 +12,7 @@ from spamfilter.doctor.finding import Finding, fault, ok, warning
 
 _TOPIC = "Permissions"
 _SERVICE_ACCOUNT = "spamfilter"
+_HIDDEN_BY_UNIT = ("/home", "/root", "/tmp", "/var/tmp")
 
 
 def check(config: Config, file: Path | None) -> Iterator[Finding]:
@@ -55,7 +56,10 @@ def _check_daemon(config: Config, account: pwd.struct_passwd) -> Iterator[Findin
         *lists.block_urls,
         *config.users.map,
     ):
-        if place := _obstacle(file, account, stat.S_IROTH):
+        if name == _SERVICE_ACCOUNT and any(map(file.is_relative_to, _HIDDEN_BY_UNIT)):
+            text = f"the service cannot see {file}, so the next start fails"
+            yield fault(_TOPIC, text, "Move it to /etc/spamfilter.")
+        elif place := _obstacle(file, account, stat.S_IROTH):
             text = f"{name} cannot read {file}, so the next start fails"
             yield fault(_TOPIC, text, f"chmod o+rX {place}")
 

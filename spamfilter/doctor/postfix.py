@@ -25,6 +25,9 @@ class Wiring:
         self._returns = [
             it for it in servers if it.address and any(map(it.address.is_same, filter(None, back)))
         ]
+        # One that takes mail from outside and filters it is no way back, whatever the settings say.
+        self._looping = [it for it in self._returns if self._ways(it) and not it.is_on_loopback]
+        self._returns = [it for it in self._returns if it not in self._looping]
         self._entrances = [it for it in servers if it not in self._returns]
         self._filtered = [it for it in self._entrances if self._ways(it)]
 
@@ -41,6 +44,11 @@ class Wiring:
                 "Postfix",
                 "no listener hands mail to the proxy or the milter",
                 "Add the lines from examples/postfix, unless spamc or `filter` is to do the work.",
+            )
+        for service in self._looping:
+            text = f"the filter hands mail back to {service.name}, where it came from"
+            yield fault(
+                "Loop", text, "Set proxy.next_hop, or milter.copies_to, to 127.0.0.1:10026."
             )
         for service in self._returns:
             yield from self._check_return(service)

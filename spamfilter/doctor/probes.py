@@ -64,7 +64,7 @@ def check_next_hops(config: Config) -> Iterator[Finding]:
 def send_test_message(address: Address | None, recipient: str) -> Finding:
     topic = "Test message"
     if not address:
-        text = "scanned, but not sent, since no mail server is known to use the filter"
+        text = "scanned, but not sent, since only Postfix's settings can be read"
         return warning(topic, text, "Send one through yours with examples/send.py.")
     try:
         with _Smtp(address) as server:
@@ -114,6 +114,7 @@ async def _greet(hop: NextHop) -> None:
 
 def _test_message(recipient: str) -> bytes:
     host = socket.gethostname()
+    recipient += "" if "@" in recipient else f"@{host}"
     return (
         f"From: spamfilter doctor <postmaster@{host}>\r\nTo: <{recipient}>\r\n"
         f"Date: {formatdate()}\r\nMessage-ID: {make_msgid(domain=host)}\r\n"

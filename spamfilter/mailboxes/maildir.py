@@ -37,7 +37,8 @@ class Maildir:
         try:
             if not (self._path / "cur").is_dir() and not (self._path / "INBOX/cur").is_dir():
                 self._path.stat()
-                raise UserError(f"{self.name}: not a Maildir, since it has no cur folder")
+                hint = "; add /Maildir to the path" if (self._path / "Maildir").is_dir() else ""
+                raise UserError(f"{self.name}: not a Maildir, since it has no cur folder{hint}")
             found = [(self._folders.holds(self._name_of(it)), it) for it in self._find_folders()]
             for wanted in (Holds.JUNK, Holds.KEPT):
                 for folder in (folder for holds, folder in found if holds is wanted):

@@ -103,9 +103,7 @@ class Conversion:
         is_worded = any(map(str.isalpha, plain))
         self.settings["subject_tag"] = Config(subject_tag=plain if is_worded else None).subject_tag
         if plain != tag:
-            raise ValueError(
-                f"a tag holds no score, so it is {repr(plain) if is_worded else 'off'}"
-            )
+            raise ValueError(f"the score; the tag is {repr(plain) if is_worded else 'off'}")
 
     def _take_networks(self, line: Line) -> None:
         if "!" in line.value:

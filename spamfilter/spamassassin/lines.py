@@ -13,6 +13,10 @@ _COMMENT = re.compile(r"(?<!\\)#.*")
 _CONDITION = re.compile(
     r"\(*(!)?\(*(?:(?:plugin|can|has)\([\w:]+\)|version([<>]=?)(\d+(?:\.\d+)?))\)*"
 )
+_USUAL_PLUGINS = re.compile(
+    r"::Plugin::(?:Bayes|BodyEval|Check|DKIM|DMARC|FreeMail|HeaderEval|MIMEHeader|ReplaceTags|SPF"
+    r"|URIDNSBL|WLBLEval)\b"
+)
 _VERSION = 4.000001  # as conditions write 4.0.1
 _OLD_WORDS = {"whitelist": "welcomelist", "blacklist": "blocklist", "_hits": "_score"}
 
@@ -35,14 +39,16 @@ class Line(NamedTuple):
 
 
 def read_lines(file: Path, user: str, within: tuple[Path, ...] = ()) -> Iterator[Line]:
-    """Plugins and features that a condition asks for are taken to be there."""
+    """Conditions are weighed as for SpamAssassin 4, with its usual plugins."""
     conditions: list[bool | None] = []
     for number, written in enumerate(re.split(r"\r\n?|\n", read_text(file)), 1):
         if not (text := _COMMENT.sub("", written).replace("\\#", "#").strip()):
             continue
         line = Line(Place(file, number), text, user)
         if line.key in ("if", "ifplugin"):
-            conditions.append(line.key == "ifplugin" or _weigh(line.value))
+            conditions.append(
+                _weigh(f"plugin({line.value})" if line.key == "ifplugin" else line.value)
+            )
         elif line.key == "else" and conditions:
             conditions[-1] = None if conditions[-1] is None else not conditions[-1]
         elif line.key == "endif" and conditions:
@@ -61,6 +67,8 @@ def read_lines(file: Path, user: str, within: tuple[Path, ...] = ()) -> Iterator
 
 def _weigh(condition: str) -> bool | None:
     if not (found := _CONDITION.fullmatch(condition.replace(" ", ""))):
+        return None
+    if "::Plugin::" in condition and not _USUAL_PLUGINS.search(condition):
         return None
     negation, comparison, version = found.groups()
     holds = not comparison or (float(version) <= _VERSION) == (">" in comparison)

@@ -44,7 +44,7 @@ class Rules:
         if line.key == "describe":
             self._descriptions[name] = rest
         elif "(" in rest:
-            raise ValueError("it changes the points of one of SpamAssassin's own rules")
+            raise ValueError("give the points themselves, not a change in brackets")
         else:
             # Of four, the last is for a site that learns and asks the network.
             self._points[name] = [*map(number, rest.split())][-1]

@@ -39,7 +39,10 @@ class Client:
             raise Nonsense("a connect packet lacks the address family")
         if rest[:1] in (b"4", b"6"):
             self.address = ip_address(wire.text(wire.strings(rest[3:], at_least=1)[0]))
-            self.is_local = bool(self.address and self.address.is_loopback and rest[1:3] == b"\0\0")
+            # Postfix gives such mail the port 0; Sendmail's command speaks SMTP to this host.
+            is_sendmail = "_" in self.macros and "v" not in self.macros
+            is_command = is_sendmail or rest[1:3] == b"\0\0"
+            self.is_local = bool(self.address and self.address.is_loopback and is_command)
         self.name = "unknown" if name.startswith(b"[") else wire.text(name)
 
 
