@@ -8,6 +8,7 @@ import http.client
 import json
 import socket
 import subprocess
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -31,7 +32,8 @@ class Bogofilter:
 class Rspamd:
     NETWORK_MODULES = "arc asn bimi dkim dkim_signing dmarc fuzzy_check greylist hfilter rbl spf"
 
-    def __init__(self, home: Path, stack: ExitStack) -> None:
+    def __init__(self, home: Path, stack: ExitStack, own: Mapping[str, str] = {}) -> None:
+        """`own` are files of settings, which replace those here."""
         settings = {f"{name}.conf": "enabled = false;" for name in self.NETWORK_MODULES.split()}
         settings |= {
             "history_redis.conf": "enabled = false;",
@@ -44,7 +46,7 @@ class Rspamd:
             "options.inc": 'filters = "chartable,regexp"; dns { nameserver = ["127.0.0.1"]; }',
         }
         (home / "override.d").mkdir()
-        for name, text in settings.items():
+        for name, text in (settings | dict(own)).items():
             (home / "override.d" / name).write_text(text + "\n")
         # Compiling the Hyperscan database takes most of a minute, so it is kept between runs.
         compiled = Path.home() / ".cache" / "spamfilter-peers"
@@ -61,9 +63,9 @@ class Rspamd:
         log = home / "rspamd.log"
         wait_until(lambda: b"regexps has been loaded" in log.read_bytes(), "Hyperscan")
 
-    def post(self, port: int, path: str, raw: bytes) -> bytes:
+    def post(self, port: int, path: str, raw: bytes, envelope: Mapping[str, str] = {}) -> bytes:
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-        connection.request("POST", path, raw)
+        connection.request("POST", path, raw, dict(envelope))
         reply = connection.getresponse()
         # It declines to learn a message again, or one with too few words.
         if reply.status >= 500:

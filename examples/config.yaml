@@ -14,6 +14,10 @@ milter:
 spamd:
   listen: null          # such as 127.0.0.1:7830
 
+trusted_networks: [127.0.0.0/8, "::1"]    # add any host that relays mail to this one
+dns:
+  lists: []             # such as [spamhaus-zen, spamhaus-dbl]; read their terms first
+
 users:
   domains: []           # where ann@ is the login ann, such as [example.org]
 sync:

@@ -12,6 +12,16 @@ domains:
     seznam.cz, sina.com, terra.com.br, tuta.io, tutanota.*, uol.com.br, usa.com, virgilio.it,
     web.de, wp.pl, yahoo.*, yandex.*, ymail.com, zohomail.*,
   ]
+  # Internet providers and paid mailboxes: one customer's mail says nothing of the next one's.
+  providers: [
+    alice.it, att.net, bellsouth.net, bigpond.com, bigpond.net.au, bluewin.ch, btinternet.com,
+    centurylink.net, charter.net, comcast.net, cox.net, docomo.ne.jp, earthlink.net, fastmail.*,
+    free.fr, frontier.com, hanmail.net, hey.com, interia.pl, kpnmail.nl, mac.com, mailbox.org,
+    o2.pl, optonline.net, optusnet.com.au, orange.fr, pm.me, pobox.com, posteo.*, rogers.com, rr.com,
+    runbox.com, sbcglobal.net, sfr.fr, shaw.ca, sky.com, skynet.be, sympatico.ca, t-online.de,
+    talktalk.net, telefonica.net, telenet.be, telia.com, telus.net, tiscali.*, ukr.net,
+    verizon.net, virginmedia.com, vodafonemail.de, wanadoo.fr, xs4all.nl, xtra.co.nz, ziggo.nl,
+  ]
   # Honest mail links here as a matter of course: to count clicks, to take payment, to be followed.
   mail_services: [
     acemlna.com, acemlnb.com, activehosted.com, adj.st, aftership.com, app.link, atlassian.net,

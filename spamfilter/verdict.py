@@ -1,16 +1,18 @@
 """From the evidence of a scan to what happens for one recipient."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 from spamfilter.config import Thresholds
+from spamfilter.facts import Finding
 from spamfilter.learners.overlay import match_overlay
 from spamfilter.learners.protocol import Label
 from spamfilter.rules.lists import SITE, Entry, Kind, Lists, Senders
 from spamfilter.rules.rule import REFUSAL_POINTS, Hit
 from spamfilter.scan import Evidence
+from spamfilter.sender.acquaintance import RESCUED, Ledger, Standing, standing
 
 # RFC 2142: people must be able to reach these, also to complain of being blocked.
 ALWAYS_DELIVERED = ("postmaster", "abuse")
@@ -18,11 +20,21 @@ OVERLAY_PREFIX = "USER_TAUGHT_"
 
 _LIST_HITS = {
     Kind.ALLOW: Hit("ALLOW_LIST", -REFUSAL_POINTS, "The allow list{whose} has {value}"),
+    Kind.ALLOW_AUTHENTICATED: Hit(
+        "ALLOW_LIST", -REFUSAL_POINTS, "The allow list{whose} has {value}, and the sender is proven"
+    ),
     Kind.BLOCK: Hit("BLOCK_LIST", REFUSAL_POINTS, "The block list{whose} has {value}", True),
     Kind.BLOCK_URL: Hit(
         "BLOCKED_URL", REFUSAL_POINTS, "Links to {value}, which is on the block list{whose}", True
     ),
 }
+_UNHEEDED = {
+    Kind.ALLOW: "The allow list{whose} has {value}, but the sender fails DMARC or SPF",
+    Kind.ALLOW_AUTHENTICATED: "The allow list{whose} has {value}, but the sender is not proven",
+}
+_DMARC_REFUSAL = Hit(
+    "DMARC_REFUSED", REFUSAL_POINTS, "The domain in From asks that it be refused", True
+)
 _PRECEDENT_HITS = {
     label: Hit(f"TAUGHT_AS_{label.name}", 0.0, f"A person taught nearly the same mail as {label}")
     for label in Label
@@ -47,6 +59,9 @@ class Policy:
     may_refuse: bool = True
     scopes: Sequence[str] = ()  # whose list entries apply
     overlay: bytes = b""
+    ledger: bytes = b""  # the recipient's
+    site_ledger: bytes = b""
+    heeds_dmarc: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +72,7 @@ class Verdict:
     hits: tuple[Hit, ...]  # all that makes up the score, but for the learner's points
     learner_points: float | None  # None if it abstained or was overruled
     evidence: Evidence
+    is_acquainted: bool = False  # people here know the sender, or such mail, as good
 
     @property
     def label(self) -> Label:
@@ -93,25 +109,29 @@ def decide(evidence: Evidence, policy: Policy) -> Verdict:
     tag, reject = policy.thresholds.tag, policy.thresholds.reject
     required = reject if tag is None else tag
     entry = policy.lists.match(evidence.senders, policy.scopes)
-    if entry and entry.kind is Kind.ALLOW:
+    if entry and entry.kind.allows:
         hit = _list_hit(entry)
         return Verdict(Action.DELIVER, hit.points, required, (hit,), None, evidence)
 
-    hits = (_list_hit(entry), *evidence.hits) if entry else evidence.hits
+    known = _standing(evidence, policy)
+    hits = (*_decrees(entry, evidence, policy), *known.hits, *evidence.hits)
     opinion = evidence.opinion
     learner_points = opinion.points if opinion and opinion.score is not None else None
     score = sum(hit.points for hit in hits) + (learner_points or 0.0)
-    if (taught := _taught(evidence, policy)) and not any(hit.is_decree for hit in hits):
+    if (taught := _taught(evidence, policy, known)) and not any(hit.is_decree for hit in hits):
         label, hit = taught
         if (turned := _turned_score(score, label, policy.thresholds)) != score:
             hits = (hit._replace(points=turned - score), *hits)
             score = turned
     if any(hit.refuses for hit in hits) or (reject is not None and score >= reject):
-        may_refuse = policy.may_refuse and not _is_always_delivered(policy.recipient)
+        may_refuse = policy.may_refuse and not is_always_delivered(policy.recipient)
         action = Action.REJECT if may_refuse else Action.TAG
     else:
         action = Action.TAG if tag is not None and score >= tag else Action.DELIVER
-    return Verdict(action, score, required, hits, learner_points, evidence)
+    is_acquainted = any(hit.points < 0 for hit in known.hits) or bool(
+        taught and taught[0] is Label.HAM
+    )
+    return Verdict(action, score, required, hits, learner_points, evidence, is_acquainted)
 
 
 def mildest(verdicts: Sequence[Verdict]) -> Verdict:
@@ -125,11 +145,29 @@ def outlook(envelope: Senders, policy: Policy) -> Outlook:
         return Outlook(entry.kind if entry else None, policy.thresholds, is_refused=False)
     # An allow entry that matches `From` could still win.
     is_final = not policy.lists.may_allow(policy.scopes[: policy.scopes.index(entry.user) + 1])
-    is_refused = is_final and not _is_always_delivered(policy.recipient)
+    is_refused = is_final and not is_always_delivered(policy.recipient)
     return Outlook(entry.kind, policy.thresholds, is_refused)
 
 
-def _taught(evidence: Evidence, policy: Policy) -> tuple[Label, Hit] | None:
+def _decrees(entry: Entry | None, evidence: Evidence, policy: Policy) -> Iterator[Hit]:
+    if entry:
+        yield _list_hit(entry)
+    if unheeded := policy.lists.match_on_trust(evidence.senders, policy.scopes):
+        yield _described(Hit("ALLOW_LIST_IGNORED", 0.0, _UNHEEDED[unheeded.kind]), unheeded)
+    found = evidence.facts.findings
+    if policy.heeds_dmarc and Finding.DMARC_REJECT in found and Finding.FORWARDED not in found:
+        yield _DMARC_REFUSAL
+
+
+def _standing(evidence: Evidence, policy: Policy) -> Standing:
+    if not evidence.approach or not (policy.ledger or policy.site_ledger):
+        return Standing()
+    return standing(
+        evidence.approach, evidence.facts, Ledger(policy.ledger), Ledger(policy.site_ledger)
+    )
+
+
+def _taught(evidence: Evidence, policy: Policy, known: Standing) -> tuple[Label, Hit] | None:
     """What people have said of such mail. The recipient's word comes first."""
     if policy.overlay and evidence.fingerprint:
         match = match_overlay(policy.overlay, evidence.fingerprint)
@@ -137,6 +175,8 @@ def _taught(evidence: Evidence, policy: Policy) -> tuple[Label, Hit] | None:
         is_suspect = sum(hit.points for hit in evidence.hits) >= policy.thresholds.spam_from
         if match and (match.is_near_copy or match.label is Label.SPAM or not is_suspect):
             return match.label, _OVERLAY_HITS[match.label]
+    if known.is_rescued:
+        return Label.HAM, RESCUED
     return (evidence.precedent, _PRECEDENT_HITS[evidence.precedent]) if evidence.precedent else None
 
 
@@ -149,11 +189,14 @@ def _turned_score(score: float, label: Label, thresholds: Thresholds) -> float:
     return max(score, thresholds.tag)
 
 
-def _is_always_delivered(recipient: str) -> bool:
+def is_always_delivered(recipient: str) -> bool:
     return recipient.lower().partition("@")[0].strip('"').partition("+")[0] in ALWAYS_DELIVERED
 
 
 def _list_hit(entry: Entry) -> Hit:
-    hit = _LIST_HITS[entry.kind]
+    return _described(_LIST_HITS[entry.kind], entry)
+
+
+def _described(hit: Hit, entry: Entry) -> Hit:
     whose = f" of {entry.user}" if entry.user else ""
     return hit._replace(description=hit.description.format(whose=whose, value=entry.value))

@@ -25,6 +25,7 @@ from spamfilter.errors import UserError
 T = TypeVar("T")
 
 _NULL = "tag:yaml.org,2002:null"
+_TEXT = "tag:yaml.org,2002:str"
 _ODD_SPACE = re.compile(rb"\t|\xc2\xa0")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -148,7 +149,9 @@ class _Reader:
         if hasattr(kind, "from_list") and isinstance(node, yaml.SequenceNode):
             return self._joined(kind, node, key)
         if hasattr(kind, "SHORT_FORM") and isinstance(node, yaml.ScalarNode):
-            return kind(**{kind.SHORT_FORM: node.value})
+            name = yaml.ScalarNode(_TEXT, kind.SHORT_FORM, node.start_mark, node.end_mark)
+            text = yaml.ScalarNode(_TEXT, node.value, node.start_mark, node.end_mark)
+            node = yaml.MappingNode("", [(name, text)], node.start_mark, node.end_mark)
         if dataclasses.is_dataclass(kind) and not hasattr(kind, "from_text"):
             return self._record(kind, node, key)
         if not isinstance(node, yaml.ScalarNode):

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 
+from tests.support.dns import NameServer
 from tests.support.site import Site, open_folder
 from tests.support.smtp import NextHop
 
@@ -25,6 +26,13 @@ def require():
             (pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip)(", ".join(reasons))
 
     return check
+
+
+@pytest.fixture(scope="module")
+def dns(tmp_path_factory, require):
+    require("unbound", "opendkim", "openssl")
+    with closing(NameServer(tmp_path_factory.mktemp("dns"))) as server:
+        yield server
 
 
 @pytest.fixture

@@ -9,13 +9,19 @@ import tracemalloc
 import pytest
 
 from spamfilter.config import load_config
+from spamfilter.facts import Arrival
 from spamfilter.service import filter as filter_module
 from spamfilter.service import helper
+from spamfilter.service.judge import Judge
 from spamfilter.service.loading import load_filter
 from spamfilter.service.stamp import stamp
 from tests.support.mail import field, message, multipart
 
 LARGE = b"X-Spam-Status: No\r\n" + message("text " * helper.MAX_INLINE_BYTES)
+
+
+async def scanned(judge, raw, sender=""):
+    return (await judge.verdicts(raw, Arrival(sender), may_refuse=True))[0].evidence
 
 
 @pytest.fixture
@@ -35,7 +41,7 @@ def test_the_message_meets_lists_and_header_rules_and_is_never_called_ham(
     monkeypatch.setattr(helper, "MAX_SCAN_SECONDS", 0.5)
 
     def stamped(sender):
-        evidence = asyncio.run(helper.Scanner().scan(spam_filter, LARGE, sender, None))
+        evidence = asyncio.run(scanned(Judge(lambda: spam_filter, None), LARGE, sender))
         edit = stamp(spam_filter.verdict(evidence), "ID", spam_filter.config)
         (status,) = field(b"".join(edit.apply(LARGE)), "X-Spam-Status")
         return status
@@ -57,8 +63,8 @@ def test_large_mail_that_waits_too_long_is_deferred_while_small_mail_passes(
     monkeypatch.setattr(helper, "MAX_WAIT_SECONDS", 0.1)
 
     async def scan_all():
-        scanner = helper.Scanner()
-        scans = (scanner.scan(spam_filter, raw, "", None) for raw in (LARGE, LARGE, message()))
+        judge = Judge(lambda: spam_filter, None)
+        scans = (scanned(judge, raw) for raw in (LARGE, LARGE, message()))
         return await asyncio.gather(*scans, return_exceptions=True)
 
     slow, waiting, small = asyncio.run(scan_all())
@@ -70,14 +76,14 @@ def test_large_mail_that_waits_too_long_is_deferred_while_small_mail_passes(
 def test_a_small_message_that_is_slow_to_scan_does_not_hold_the_worker(spam_filter, monkeypatch):
     monkeypatch.setattr(filter_module, "parse", lambda _: [None for _ in iter(int, 1) if False])
     monkeypatch.setattr(helper, "MAX_SCAN_SECONDS", 0.5)
-    assert asyncio.run(helper.Scanner().scan(spam_filter, message(), "", None)).is_partial
+    assert asyncio.run(scanned(Judge(lambda: spam_filter, None), message())).is_partial
 
 
 def test_long_names_leave_little_behind(spam_filter):
     def scan(number):
         links = "\n".join(f"http://{'a.' * 110}h{number}-{n}.example/" for n in range(100))
         name = f"X-{number}-{'n' * 90_000}"
-        spam_filter.scan_arriving(message(links, **{name: "x"}), "", None)
+        spam_filter.scan_arriving(message(links, **{name: "x"}), Arrival())
 
     scan(0)
     tracemalloc.start()

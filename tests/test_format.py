@@ -16,6 +16,7 @@ from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.features.groups import GROUPS, Observed
 from spamfilter.features.likeness import Likeness
 from spamfilter.mail.saved import SavedMessage
+from spamfilter.sender.record import unsealed
 from spamfilter.store import models, tables
 from tests.support.mail import message, multipart, newsletter, sample
 
@@ -24,6 +25,10 @@ MESSAGE = b"Received: from a (a.example [192.0.2.7]) by mx\r\nX-Odd: One two\r\n
     "Content-Type: text/html\n\n<p class=a>Grüße, it's $5.00 ｎｏｗ! "
     "<a href='//b.example/c?d'>語</a><p hidden>unseen",
     "Content-Type: application/pdf; name=a.PDF\n\n%PDF",
+)
+RECORD = (
+    "1lSMV2EAzhZRnEePFWyJhQGEuZXhhbXBsZSIsIjE5Mi4wLjIuNyIsImgiLFtbInBhc3MiLCJhLmV4YW1wbGUiLCIiX"
+    "SxbXSxbIiIsIiIsIiJdLFsiIiwiIiwiIl0sW1siTCIsIngiLDJdXV0sWyJTUEZfUEFTUyJdXQ=="
 )
 DIGESTS = {
     "header/1": "2280022b2a081c4d",
@@ -37,12 +42,15 @@ DIGESTS = {
 
 
 def make_store(site):
-    """With a snapshot, steps after it, list entries and, from format 2, a user's lesson."""
+    """With a snapshot, steps after it, list entries and, by format, a user's lesson and mail."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(models, "STEPS_BETWEEN_SNAPSHOTS", 0)
         site.teach(20)
     site.run("learn", "--spam", mail=message("A person's lesson"))
     site.run("learn", "--spam", "--user", "ann@example.test", mail=newsletter(1))
+    site.write("mail/.Sent/cur/1:2,S", message(To="friend@example.net"))
+    (site.folder / "mail/cur").mkdir()
+    site.run("sync", "--user", "ann@example.test", site.folder / "mail")
     site.run("block", "bad.example", "--user", "ann@example.test")
 
 
@@ -67,6 +75,14 @@ def test_a_message_keeps_its_likeness():
 def test_a_message_keeps_its_fingerprint():
     fingerprint = Fingerprint.of(SavedMessage(MESSAGE).mail, {}).to_bytes()
     assert hashlib.sha256(fingerprint).hexdigest()[:16] == "3a17a785e1be4742"
+
+
+def test_recorded_facts_keep_their_meaning():
+    facts = unsealed([RECORD], SavedMessage(MESSAGE).mail, b"key")
+    assert (str(facts.client), facts.findings) == ("192.0.2.7", {"SPF_PASS"})
+    assert facts.checks.spf == ("pass", "a.example", "") and facts.checks.listings == (
+        ("L", "x", 2),
+    )
 
 
 def test_a_migrated_store_has_the_tables_of_a_new_one(site):
@@ -98,6 +114,9 @@ def test_a_store_of_each_format_opens_whole(site, number):
     assert "block bad.example for ann@example.test" in site.run("lists").output
     if number >= 2:
         assert site.hits(newsletter(2), "--user", "ann@example.test") == ["USER_TAUGHT_SPAM"]
+    if number >= 3:
+        raw = message(From="friend@example.net")
+        assert site.hits(raw, "--user", "ann@example.test") == ["CORRESPONDENT"]
     # The site takes no user's word against mail from an author whom it knows as good.
     site.run(
         "learn", "--spam", "--user", "bob", mail=sample("spam", 50, From="person1@club.example")

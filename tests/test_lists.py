@@ -3,6 +3,7 @@
 import pytest
 
 from spamfilter.addresses import Network
+from spamfilter.facts import Arrival
 from spamfilter.sender.client import find_client
 from tests.support.mail import GTUBE, html, message
 
@@ -150,4 +151,4 @@ def test_the_client_is_read_from_the_first_untrusted_hop(received, client):
         received,
         "from forged (forged [198.51.100.1]) by nobody",
     ]
-    assert str(find_client(None, chain, [Network.from_text("10.0.0.0/8")])) == client
+    assert str(find_client(Arrival(), chain, [Network.from_text("10.0.0.0/8")]).address) == client

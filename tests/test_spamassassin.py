@@ -84,7 +84,6 @@ def test_each_line_that_stays_behind_is_listed_with_its_reason(imported):
     expected = {
         "rewrite_header Subject": "the tag is '[SPAM]'",
         "blacklist_from *@*.bad.example": "offers*@shop.example is neither",
-        "whitelist_auth *@bank.example": "proof of the sender",
         "use_bayes 1": "SpamAssassin's learner",
         "score URIBL_BLACK": "SpamAssassin's own rules",
         "body L_OFF": "switched off",
@@ -117,6 +116,7 @@ def test_lists_and_settings_carry_over_and_the_present_ones_stay(imported):
         "allow friend@example.org",
         "allow partner.example",
         "allow school.example",
+        "allow-authenticated bank.example",
         "block bad.example",
         "block included@example.org",
         "block-url thief.example",

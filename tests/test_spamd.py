@@ -216,3 +216,26 @@ def test_exim_with_the_proxy_gives_each_recipient_their_verdict_and_takes_report
         words = (folder / "spool/words").read_text().split()
         site.run(*words, mail=(folder / "spool/piped").read_bytes())
         assert [it["via"] for it in site.lessons("ann@example.test")] == ["report"]
+
+
+def test_exim_adds_the_results_and_greylists(open_site, require, dns):
+    require("exim4")
+    site = open_site
+    site.use_rules({"name": "DOUBTFUL", "subject": "Hm", "points": 4})
+    server = start(site, dns=dns.settings(), greylisting={"enabled": True})
+    with (
+        closing(NextHop()) as inboxes,
+        closing(Exim(site.folder / "exim", inboxes.port, spamd_port=server.port)) as exim,
+    ):
+        exim.inboxes = inboxes
+        raw = message(From="a@bank.example", Authentication_Results="mx.example.test; spf=pass")
+        copy = through(exim, dns.signed(raw, "bank.example"))
+        (results,) = field(copy, "Authentication-Results")
+        assert results.endswith("dmarc=pass header.from=bank.example")
+        assert site.check(copy, "--no-dns")["sender"]["dmarc"]["result"] == "pass"
+
+        session = (
+            b"EHLO a.example\r\nMAIL FROM:<a@a.example>\r\nRCPT TO:<b@example.test>\r\nDATA\r\n"
+        )
+        session += message(Subject="Hm") + b".\r\nQUIT\r\n"
+        assert b"451 Greylisted" in exim.pretend("192.0.2.7", session)

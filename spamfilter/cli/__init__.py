@@ -16,7 +16,7 @@ from spamfilter.cli.moving import doctor, import_from
 from spamfilter.cli.rules import rules
 from spamfilter.cli.serve import config, serve
 from spamfilter.cli.sync import sync
-from spamfilter.cli.users import lessons, users
+from spamfilter.cli.users import correspondents, lessons, users
 from spamfilter.errors import UserError, printable
 
 EXIT_INTERRUPTED = 130
@@ -63,7 +63,7 @@ def main(context: click.Context, file: Path | None) -> None:
 
 for command in (
     *(serve, config, check, filter_message, evaluate, rules),
-    *(learn, forget, sync, stats, users, lessons),
+    *(learn, forget, sync, stats, users, lessons, correspondents),
     *(allow, block, lists, import_from, doctor),
 ):
     main.add_command(command)

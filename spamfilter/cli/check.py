@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
@@ -24,6 +25,8 @@ MAX_CLUE_CHARS = 60
 @click.option("--user", default="", metavar="USER", help="Apply this user's lists and lessons.")
 @click.option("--sender", metavar="ADDRESS", help="The envelope sender, instead of Return-Path.")
 @click.option("--client", metavar="IP", help="The client, instead of what Received says.")
+@click.option("--helo", default="", metavar="NAME", help="The client's greeting, with --client.")
+@click.option("--no-dns", is_flag=True, help="Look nothing up.")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.pass_context
 def check(
@@ -32,6 +35,8 @@ def check(
     user: str,
     sender: str | None,
     client: str | None,
+    helo: str,
+    no_dns: bool,
     paths: Sequence[str],
 ) -> None:
     """Give the verdict on mail, and the reasons.
@@ -40,7 +45,9 @@ def check(
     """
     from spamfilter.addresses import ip_address
     from spamfilter.config import Mode
+    from spamfilter.facts import Arrival
     from spamfilter.service.loading import load_filter
+    from spamfilter.service.saved_facts import FactFinder
 
     peer = ip_address(client) if client else None
     if client and not peer:
@@ -48,9 +55,11 @@ def check(
     config = settings()
     reading = Reading(paths)
     spam_filter = load_filter(config, user)
+    finder = context.with_resource(closing(FactFinder(spam_filter, may_look_up=not no_dns)))
     labels: set[str] = set()
     for name, message in reading.with_progress("Checking"):
-        facts = spam_filter.facts_of(message, sender, peer)
+        arrival = Arrival(message.return_path if sender is None else sender, peer, helo, (user,))
+        facts = finder.find(message, arrival, is_as_saved=sender is None and not peer)
         evidence = spam_filter.scan_saved(message, facts, with_clues=True)
         verdict = spam_filter.verdict(evidence, user, config.proxy.mode is Mode.BEFORE_QUEUE)
         if as_json:
@@ -65,6 +74,9 @@ def check(
 
 
 def _as_json(name: str, verdict: Verdict, mail: Mail) -> dict[str, object]:
+    from spamfilter.sender.explanation import in_words
+
+    checks = verdict.evidence.facts.checks
     evidence, opinion = verdict.evidence, verdict.evidence.opinion
     assert opinion is not None  # saved mail is always scanned whole
     urls = {link.url: link.host for link in mail.links}
@@ -88,15 +100,27 @@ def _as_json(name: str, verdict: Verdict, mail: Mail) -> dict[str, object]:
         "urls": [{"url": url, "host": host} for url, host in urls.items()],
         "attachments": [file._asdict() for file in mail.attachments],
         "client": str(evidence.senders.client) if evidence.senders.client else None,
+        "sender": {
+            "spf": checks.spf._asdict(),
+            "dkim": [it._asdict() for it in checks.signatures],
+            "dmarc": checks.dmarc._asdict(),
+            "reverse_name": checks.reverse_name._asdict(),
+            "listings": [it._asdict() for it in checks.listings],
+            "findings": sorted(evidence.facts.findings),
+            "explanation": [*in_words(evidence.facts)],
+        },
     }
 
 
 def _in_words(name: str, verdict: Verdict) -> Iterator[str]:
+    from spamfilter.sender.explanation import in_words
+
     evidence, opinion = verdict.evidence, verdict.evidence.opinion
     assert opinion is not None
     required = "" if verdict.required is None else f", spam from {verdict.required:g}"
     yield f"{name}: {verdict.label} ({verdict.action}), score {verdict.shown_score}{required}"
     yield f"  Subject: {evidence.subject}"
+    yield from (f"  {line}." for line in in_words(evidence.facts))
     for hit in verdict.hits:
         yield f"  {hit.points:+7.1f}  {hit.name}{': ' if hit.description else ''}{hit.description}"
     if not verdict.hits:

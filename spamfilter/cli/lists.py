@@ -17,9 +17,10 @@ _REMOVE = click.option("--remove", is_flag=True, help="Take the entry off the li
 @_ENTRIES
 @_USER
 @_REMOVE
-def allow(entries: Sequence[str], user: str | None, remove: bool) -> None:
+@click.option("--require-auth", is_flag=True, help="Only where SPF or DKIM proves the sender.")
+def allow(entries: Sequence[str], user: str | None, remove: bool, require_auth: bool) -> None:
     """Always deliver mail from an address, domain or network."""
-    _edit("allow", entries, user, remove)
+    _edit("allow-authenticated" if require_auth else "allow", entries, user, remove)
 
 
 @click.command()

@@ -26,7 +26,7 @@ def test_rules(context: click.Context) -> None:
     from spamfilter.rules.loading import load_rules
     from spamfilter.rules.trial import try_examples
 
-    ruleset = load_rules(settings().rules)
+    ruleset = load_rules(settings())
     outcomes = list(try_examples(ruleset))
     failures = [outcome for outcome in outcomes if outcome.should_hit != outcome.does_hit]
     for rule, example, should_hit, _ in failures:
@@ -53,7 +53,7 @@ def try_rules(spam: Sequence[str], ham: Sequence[str], signs: bool, as_json: boo
 
     readings = labelled_readings(spam, ham)
     config = settings()
-    ruleset = load_rules(config.rules)
+    ruleset = load_rules(config)
     tried = {"spam": Tried(), "ham": Tried()}
     for label, reading in readings.items():
         shown = reading.with_progress(f"Trying {label}")

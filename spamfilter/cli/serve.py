@@ -36,9 +36,11 @@ def config() -> None:
 def check_config() -> None:
     """Read the settings, rules, lists and database, and say what is wrong."""
     from spamfilter.daemon.listener import describe_ways_in
+    from spamfilter.service.judge import open_inquirer
     from spamfilter.service.loading import load_filter
 
     spam_filter = load_filter(settings())
+    open_inquirer(spam_filter.config)
     say(
         f"{config_file() or 'No settings file, so the defaults'}: OK. "
         f"{counted(len(spam_filter.rules.rules), 'rule')}; "

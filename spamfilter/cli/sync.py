@@ -42,6 +42,8 @@ def sync(
                 tell(f"Reading mailboxes: {counted(done, 'message')}")
     for label, outcomes in report.outcomes.items():
         say(f"{learned(label, outcomes)}.")
+    if report.sent:
+        say(f"Sent: the recipients of {counted(report.sent, 'message')} noted.")
     say(f"Mailboxes: {report.mailboxes:,} read, {report.failed:,} failed.")
     if report.mailboxes and (needed := spam_filter.model.summary.lessons_needed):
         say(f"The learner {still_needs(needed)}.")

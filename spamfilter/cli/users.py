@@ -1,4 +1,4 @@
-"""`users` and `lessons`."""
+"""`users`, `lessons` and `correspondents`."""
 
 import json
 import time
@@ -83,6 +83,29 @@ def lessons(user: str | None, since: datetime | None, undo: bool, as_json: bool)
             say(f"{_shown(when)}  {kind}  {author or '-'}  {(subject or '')[:_MAX_SUBJECT_CHARS]}")
     if not given and not as_json:
         say("No lessons.")
+
+
+@click.command()
+@click.option("--user", required=True, metavar="USER", help="A login or an address.")
+@click.option("--remove", metavar="ADDRESS", help="Forget that the user has written to this one.")
+def correspondents(user: str, remove: str | None) -> None:
+    """List whom a user has written to."""
+    from spamfilter.service.correspondence import correspondents_of, forget_correspondent
+    from spamfilter.store.database import Store
+    from spamfilter.users import Users
+
+    config = settings()
+    known = Users(config.users)
+    with closing(Store(config.database, create=False)) as store:
+        if remove is not None:
+            was_there = forget_correspondent(store, known, user, remove)
+            say(f"{'Removed' if was_there else 'Not there'}: {remove}")
+            return
+        found = correspondents_of(store, known, user)
+    for address, name, messages in found:
+        say(f"{messages:>6,}  {address}  {name}".rstrip())
+    if not found:
+        say("No correspondents.")
 
 
 def _shown(seconds: float) -> str:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from spamfilter.errors import UserError, printable
+from spamfilter.mail.additions import FACTS_FIELD
 from spamfilter.mail.message import Raw
 from spamfilter.service.automatic import clear_label
 from spamfilter.service.errands import Errand, Unavailable
@@ -36,9 +37,13 @@ class Inbox:
         self._asking.setblocking(False)
         self.unanswered: set[asyncio.Task[None]] = set()
 
-    def offer(self, raw: Raw, sender: str, verdicts: Sequence[Verdict]) -> None:
+    def offer(self, raw: Raw, verdicts: Sequence[Verdict]) -> None:
         """For an automatic lesson. What cannot be handed over at once is not learned."""
-        envelope = f"Return-Path: <{sender}>\r\n".encode(errors="replace")
+        evidence = verdicts[0].evidence
+        fields = (
+            f"Return-Path: <{evidence.facts.sender}>\r\n{FACTS_FIELD}: {evidence.sealed_facts}\r\n"
+        )
+        envelope = fields.encode(errors="replace")
         if len(envelope) + len(raw) <= MAX_OFFERED_BYTES and all(map(clear_label, verdicts)):
             with suppress(OSError):
                 self._offering.send(envelope + raw[:])
@@ -51,7 +56,7 @@ class Inbox:
             try:
                 await _exchange(link, errand, message)
             except UserError as error:
-                log.warning("a lesson was not given: %s", printable(str(error)))
+                log.warning("not saved (%s): %s", type(errand).__name__, printable(str(error)))
 
         task = asyncio.create_task(see_through(await self._queue()))
         self.unanswered.add(task)

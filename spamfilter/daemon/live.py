@@ -5,16 +5,20 @@ from dataclasses import replace
 
 from spamfilter.config import Config
 from spamfilter.daemon.shared import Lock, SharedMapping, SharedValue, shared_zeros
+from spamfilter.facts import Arrival
 from spamfilter.learners.model import Summary, untaught_model
 from spamfilter.learners.precedents import Precedent, Precedents
 from spamfilter.rules.lists import Entry, Lists
 from spamfilter.service.filter import Filter, untaught_filter
-from spamfilter.service.personal import changed_overlays
+from spamfilter.service.judge import open_inquirer
+from spamfilter.service.personal import changed_users, own_ledger, site_ledger
 from spamfilter.service.trainer import Trainer
 from spamfilter.store.database import Store, Subject, latest_change, latest_revision
 from spamfilter.store.lessons import read_precedents
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
+from spamfilter.store.user_lessons import read_overlay
+from spamfilter.users import ADMINISTRATOR
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +26,12 @@ log = logging.getLogger(__name__)
 class LiveFilter:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.untaught = untaught_filter(config)
-        self._overlays = SharedMapping()
-        self._filter = replace(self.untaught, overlays=self._overlays)
+        untaught = untaught_filter(config)
+        self.inquirer = open_inquirer(config, shared_zeros)
         self._store = Store(config.database)
+        self.untaught = replace(untaught, key=self._store.key)
+        self._overlays, self._ledgers = SharedMapping(), SharedMapping()
+        self._filter = replace(self.untaught, overlays=self._overlays, ledgers=self._ledgers)
         self._stored = StoredModel(untaught_model(config, shared_zeros))
         self._model_lock = Lock()
         self._summaries: SharedValue[Summary] = SharedValue()
@@ -49,10 +55,14 @@ class LiveFilter:
                 self._summaries.post(self._stored.model.summary)
             if (revision := latest_change(connection, Subject.LESSONS)) != self._lessons_revision:
                 self._precedents.post(read_precedents(connection))
-                users, known = self._filter.users, self._lessons_revision or 0
-                if overlays := changed_overlays(connection, users, after=known):
-                    self._overlays.post(overlays)
+                self._ledgers.post({ADMINISTRATOR: site_ledger(connection, self._filter)})
                 self._lessons_revision = revision
+            changed = changed_users(connection, self._filter.users, after=self._revision or 0)
+            if changed:
+                self._overlays.post({it: read_overlay(connection, changed[it]) for it in changed})
+                self._ledgers.post(
+                    {it: own_ledger(connection, self._filter, changed[it]) for it in changed}
+                )
             if (revision := latest_change(connection, Subject.LISTS)) != self._lists_revision:
                 self._entries.post(read_entries(connection))
                 self._lists_revision = revision
@@ -65,7 +75,7 @@ class LiveFilter:
         """Build now what each worker would otherwise build for itself."""
         self._store.close()
         self.current().scan_arriving(
-            b"Content-Type: text/html\r\n\r\nhttp://example.org/", "", None
+            b"Content-Type: text/html\r\n\r\nhttp://example.org/", Arrival()
         )
 
     def current(self) -> Filter:

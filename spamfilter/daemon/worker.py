@@ -89,7 +89,11 @@ def _run(place: Workplace, supervisor: int, beat: Callable[[], None]) -> None:
 
         pulse()
         config, inbox = place.live.config, place.inbox
-        judge = Judge(place.live.current, inbox.offer if config.learning.automatic else None)
+        judge = Judge(
+            place.live.current,
+            place.live.inquirer,
+            inbox.offer if config.learning.automatic else None,
+        )
         services = Services(config, place.hostname, judge, inbox, Traffic())
         servers = [await _accept(services, *it) for it in place.listeners.items()]
         await stopping.wait()

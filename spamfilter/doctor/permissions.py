@@ -52,6 +52,7 @@ def _check_daemon(config: Config, account: pwd.struct_passwd) -> Iterator[Findin
     for file in (
         *config.rules.paths,
         *lists.allow,
+        *lists.allow_authenticated,
         *lists.block,
         *lists.block_urls,
         *config.users.map,

@@ -7,6 +7,8 @@ from spamfilter.mail.mime import Fields, Structure, first
 from spamfilter.mail.text import decode_words
 
 ID_FIELD = "X-Spamfilter-ID"
+FACTS_FIELD = "X-Spamfilter-Facts"
+RESULTS_FIELD = "Authentication-Results"
 OBSERVED_FIELD = "X-Spamfilter-Observed"
 SUBJECT_TAG_FIELD = "X-Spamfilter-Subject-Tag"
 # Mail rules act on these, so incoming ones are removed, and are hidden from our own rules too.
@@ -35,6 +37,8 @@ _SUBJECT_TAGS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_SUBJECT_TAGS = 200
+_INNERMOST_COMMENT = re.compile(r"\((?:[^()\\]|\\.)*+\)")
+RESULTS_AUTHOR_CHARS = 1_000
 
 
 def is_incidental(name: str) -> bool:
@@ -55,6 +59,14 @@ def verdict_in(fields: Fields) -> bool | None:
     if untagged(subject) != subject or any(it.startswith(("yes", "spam")) for it in answers):
         return True
     return False if any(answer.startswith(("no", "ham")) for answer in answers) else None
+
+
+def author_of_results(value: str) -> str:
+    """The name that an Authentication-Results field is written under."""
+    text, found = value[:RESULTS_AUTHOR_CHARS], 1
+    while found:
+        text, found = _INNERMOST_COMMENT.subn(" ", text)
+    return [*text.partition(";")[0].split(), ""][0].strip('"').rstrip(".").lower()
 
 
 def own_subject_tag(fields: Fields) -> str:

@@ -13,6 +13,7 @@ from spamfilter.mail.mime import MBOX_LINE
 _BLOCK_BYTES = 256 * 1024
 _PREFIXES = "|".join(additions.VERDICT_PREFIXES).encode()
 _VERDICT_FIELDS = re.compile(rb"(?im)(?:^(?:%b).*+\n?(?:[ \t].*+\n?)*+)++" % _PREFIXES)
+_RESULTS_FIELD = re.compile(rb"(?im)^authentication-results[ \t]*:(.*+\n?(?:[ \t].*+\n?)*+)")
 _VERDICT_HINT = re.compile(rb"-(?i:spam)")  # in every prefix, and far quicker to search for
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
 _BLANK_LINE = re.compile(rb"(?m)^\r?\n")
@@ -26,6 +27,11 @@ class Edit:
     fields: tuple[tuple[str, str], ...]  # to go on top; ASCII, and already folded
     remove_verdicts: bool = False
     subject_tag: str = ""
+    remove_results_by: tuple[str, ...] = ()
+
+    def removes_results(self, value: bytes) -> bool:
+        author = additions.author_of_results(value.decode(errors="replace"))
+        return author in self.remove_results_by
 
     def top_fields(self, *, has_subject: bool) -> list[tuple[str, str]]:
         fields = list(self.fields)
@@ -76,7 +82,10 @@ class Edit:
             tagging.append((subject.end(), subject.end(), tag.replace(b"\r\n", newline)))
         has_verdicts = self.remove_verdicts and _VERDICT_HINT.search(raw, position, end)
         verdicts = _VERDICT_FIELDS.finditer(raw, position, end) if has_verdicts else ()
-        for start, after, new in merge(((*found.span(), b"") for found in verdicts), tagging):
+        results = _RESULTS_FIELD.finditer(raw, position, end) if self.remove_results_by else ()
+        forged = (found for found in results if self.removes_results(found[1]))
+        removals = (((*it.span(), b"") for it in found) for found in (verdicts, forged))
+        for start, after, new in merge(*removals, tagging):
             yield from _blocks(raw, position, start)
             yield new
             position = after

@@ -29,6 +29,12 @@ class SavedMessage:
         return first(self._structure.fields, "return-path").strip("<> ")
 
     @property
+    def sealed_facts(self) -> list[str]:
+        return [
+            value for name, value in self._structure.fields if name == additions.FACTS_FIELD.lower()
+        ]
+
+    @property
     def is_tagged(self) -> bool | None:
         """Whether a filter has called this copy spam. None if it bears no verdict."""
         return additions.verdict_in(Structure(self._as_saved).fields)

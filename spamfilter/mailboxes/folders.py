@@ -12,15 +12,18 @@ _JUNK = (
     "indésirables, courrier indésirable, pourriel, correo no deseado, no deseado, lixo eletrônico, "
     "lixo eletrónico, posta indesiderata, ongewenste e-mail, ongewenst, спам, 迷惑メール"
 )
+_SENT = (
+    "sent, sent items, sent messages, sent mail, sent-mail, gesendet, gesendete elemente, "
+    "gesendete objekte, envoyés, éléments envoyés, messages envoyés, enviados, elementos enviados, "
+    "itens enviados, inviata, posta inviata, verzonden, verzonden items, отправленные, 送信済み"
+)
 _IGNORED = (
-    "trash, bin, deleted, deleted items, deleted messages, sent, draft, drafts, templates, outbox, "
+    "trash, bin, deleted, deleted items, deleted messages, draft, drafts, templates, outbox, "
     "unsent messages, notes, calendar, contacts, tasks, quarantine, virus, expunged, "
-    "papierkorb, gelöschte elemente, gelöschte objekte, gelöscht, gesendet, gesendete elemente, "
-    "gesendete objekte, entwürfe, corbeille, éléments supprimés, envoyés, éléments envoyés, "
-    "messages envoyés, brouillons, papelera, elementos eliminados, enviados, elementos enviados, "
-    "borradores, lixeira, itens excluídos, itens enviados, rascunhos, cestino, posta eliminata, "
-    "inviata, posta inviata, bozze, prullenbak, verwijderde items, verzonden, verzonden items, "
-    "concepten, корзина, удаленные, отправленные, черновики, ゴミ箱, 送信済み, 下書き"
+    "papierkorb, gelöschte elemente, gelöschte objekte, gelöscht, entwürfe, corbeille, "
+    "éléments supprimés, brouillons, papelera, elementos eliminados, borradores, lixeira, "
+    "itens excluídos, rascunhos, cestino, posta eliminata, bozze, prullenbak, verwijderde items, "
+    "concepten, корзина, удаленные, черновики, ゴミ箱, 下書き"
 )
 _UNCLEAR = re.compile(r"^sent[\W_\d]|spam|junk")  # Sent Items, sent-mail, probably-spam
 _ROOTS = ("inbox", "[gmail]", "[google mail]")
@@ -29,6 +32,7 @@ _ROOTS = ("inbox", "[gmail]", "[google mail]")
 class Holds(Enum):
     JUNK = auto()
     KEPT = auto()
+    SENT = auto()
     NOTHING_TO_LEARN = auto()
 
 
@@ -36,7 +40,8 @@ class Folders:
     def __init__(self, settings: Sync) -> None:
         self._junk = _spelt(_JUNK.split(",")) - _spelt(settings.ignored_folders)
         self._junk |= _spelt(settings.junk_folders)
-        self._ignored = _spelt([*_IGNORED.split(","), *settings.ignored_folders])
+        self._sent = _spelt(_SENT.split(",")) - _spelt(settings.ignored_folders)
+        self._ignored = _spelt([*f"{_IGNORED},{_SENT}".split(","), *settings.ignored_folders])
 
     def holds(self, path: Sequence[str]) -> Holds:
         names = [_spelling(name) for name in path]
@@ -44,6 +49,8 @@ class Folders:
             del names[0]
         if "/".join(names) in self._junk:
             return Holds.JUNK
+        if "/".join(names) in self._sent:
+            return Holds.SENT
         # What lies below Junk, or is called so further down, could be either.
         starts = ("/".join(names[:length]) for length in range(len(names) + 1))
         is_unclear = any(

@@ -20,10 +20,9 @@ MESSAGES_PER_FETCH = 20
 UIDS_PER_LISTING = 700  # servers need take no command of over 8 kB
 
 _PORTS = {Tls.IMPLICIT: 993, Tls.STARTTLS: 143}
+_SPECIAL_USES = {rb"\junk": Holds.JUNK, rb"\sent": Holds.SENT}
 # The last three show mail that lies in other folders, Sent among them.
-_PASSED_OVER = frozenset(
-    rb"\noselect \nonexistent \trash \sent \drafts \all \flagged \important".split()
-)
+_PASSED_OVER = frozenset(rb"\noselect \nonexistent \trash \drafts \all \flagged \important".split())
 
 
 class Imap:
@@ -41,9 +40,9 @@ class Imap:
     def items(self) -> Iterator[Item]:
         with self._connected() as client:
             found = list(self._list_folders(client))
-            for wanted in (Holds.JUNK, Holds.KEPT):
+            for wanted in (Holds.JUNK, Holds.KEPT, Holds.SENT):
                 for folder in (folder for holds, folder in found if holds is wanted):
-                    yield from self._items_in(client, folder, in_junk=wanted is Holds.JUNK)
+                    yield from self._items_in(client, folder, wanted)
 
     def fetch(self, items: Sequence[Item]) -> Iterator[tuple[Item, Found | Unreadable]]:
         by_folder = defaultdict(list)
@@ -117,9 +116,10 @@ class Imap:
             if marks & _PASSED_OVER or name.startswith(foreign):
                 continue
             path = name.split(separator.decode()) if separator else [name]
-            yield Holds.JUNK if rb"\junk" in marks else self._folders.holds(path), name
+            stated = (holds for mark, holds in _SPECIAL_USES.items() if mark in marks)
+            yield next(stated, self._folders.holds(path)), name
 
-    def _items_in(self, client: IMAPClient, folder: str, *, in_junk: bool) -> Iterator[Item]:
+    def _items_in(self, client: IMAPClient, folder: str, holds: Holds) -> Iterator[Item]:
         validity = client.select_folder(folder, readonly=True)[b"UIDVALIDITY"]
         self._validities[folder] = validity
         uids, wanted = client.search(), ["FLAGS", "INTERNALDATE", "RFC822.SIZE"]
@@ -133,4 +133,4 @@ class Imap:
                 is_read = r"\seen" in flags and not is_marked_junk(flags)
                 arrival = date.timestamp() if (date := facts.get(b"INTERNALDATE")) else 0.0
                 place, size = f"{folder}/{validity}/{uid}", facts[b"RFC822.SIZE"]
-                yield Item(place, in_junk, is_read, arrival, size, folder, str(uid))
+                yield Item(place, holds, is_read, arrival, size, folder, str(uid))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from spamfilter.mail.sources import Found, Unreadable
+from spamfilter.mailboxes.folders import Holds
 
 _JUNK_KEYWORDS = frozenset(["$junk", "junk", "$spam"])
 _NOT_JUNK_KEYWORDS = frozenset(["$notjunk", "$nonjunk", "nonjunk", "notjunk", "$nonspam"])
@@ -11,12 +12,16 @@ _NOT_JUNK_KEYWORDS = frozenset(["$notjunk", "$nonjunk", "nonjunk", "notjunk", "$
 
 class Item(NamedTuple):
     place: str  # stays the same until the message is moved
-    in_junk: bool
+    holds: Holds  # its folder
     is_read: bool
     arrival: float
     size: int
     folder: str
     key: str  # within the folder, just now
+
+    @property
+    def in_junk(self) -> bool:
+        return self.holds is Holds.JUNK
 
 
 class Mailbox(Protocol):

@@ -40,9 +40,9 @@ class Maildir:
                 hint = "; add /Maildir to the path" if (self._path / "Maildir").is_dir() else ""
                 raise UserError(f"{self.name}: not a Maildir, since it has no cur folder{hint}")
             found = [(self._folders.holds(self._name_of(it)), it) for it in self._find_folders()]
-            for wanted in (Holds.JUNK, Holds.KEPT):
+            for wanted in (Holds.JUNK, Holds.KEPT, Holds.SENT):
                 for folder in (folder for holds, folder in found if holds is wanted):
-                    yield from self._items_in(folder, in_junk=wanted is Holds.JUNK)
+                    yield from self._items_in(folder, wanted)
         except OSError as error:
             raise UserError(f"{error.filename}: {error.strerror}") from error
 
@@ -84,7 +84,7 @@ class Maildir:
             return [imap_utf7.decode(part.encode("ascii")) for part in parts]
         return list(parts)
 
-    def _items_in(self, folder: Path, *, in_junk: bool) -> Iterator[Item]:
+    def _items_in(self, folder: Path, holds: Holds) -> Iterator[Item]:
         keywords = _keywords(folder)
         name = folder.relative_to(self._path)
         # In this order, since mail goes from new to cur.
@@ -98,7 +98,7 @@ class Maildir:
                     is_read = "S" in flags and not is_marked_junk(marks)
                     with suppress(FileNotFoundError):
                         facts = entry.stat(follow_symlinks=False)
-                        state = in_junk, is_read, facts.st_mtime, facts.st_size
+                        state = holds, is_read, facts.st_mtime, facts.st_size
                         yield Item(printable(f"{name}/{unique}"), *state, str(place), entry.name)
 
 

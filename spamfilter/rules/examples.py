@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from spamfilter.facts import Facts
 from spamfilter.mail.message import Attachment, Mail
 from spamfilter.mail.parse import parse
 from spamfilter.mail.text import single_spaced, with_crlf
@@ -28,6 +29,7 @@ class Example:
     author: str = ""
     attachment: str = ""
     repeat: int = 1  # of the body and the HTML
+    findings: tuple[str, ...] = ()  # about its sender, or the DNS lists that have it
     header: dict[str, str] = field(default_factory=dict)  # an empty value leaves a field out
 
     def __post_init__(self) -> None:
@@ -50,6 +52,9 @@ class Example:
             contents = (inside,) if inside else ()
             mail.attachments.append(Attachment(name, "application/octet-stream", contents))
         return mail
+
+    def facts(self) -> Facts:
+        return Facts(findings=frozenset(name.upper() for name in self.findings))
 
     def __str__(self) -> str:
         given = {name: value for name, value in vars(self).items() if value and value != 1}

@@ -61,6 +61,7 @@ class Brand:
 class Domains:
     free_mail: tuple[Domain, ...] = ()
     mail_services: tuple[Domain, ...] = ()
+    providers: tuple[Domain, ...] = ()
 
 
 class DomainSet:
@@ -76,6 +77,7 @@ class Known:
         lists = list(domains)
         self.free_mail = DomainSet(domain for it in lists for domain in it.free_mail)
         self.mail_services = DomainSet(domain for it in lists for domain in it.mail_services)
+        self._providers = DomainSet(domain for it in lists for domain in it.providers)
         self._owners: dict[str, set[Brand]] = {}
         self._named: dict[str, Brand] = {}
         self._imitated: dict[str, Brand] = {}
@@ -85,9 +87,13 @@ class Known:
             self._named |= dict.fromkeys(brand.spellings, brand)
             label = brand.domains[0].partition(".")[0]
             if len(label) >= MIN_LOOK_ALIKE_CHARS:
-                self._imitated[_skeleton(label)] = brand
+                self._imitated[skeleton(label)] = brand
         self._openings = {name[: size + 1] for name in self._named for size in range(len(name))}
         site_of("")  # reads the suffix list now, rather than in each worker
+
+    def is_shared(self, host: str) -> bool:
+        """Whether strangers to one another write from this domain."""
+        return host in self.free_mail or host in self._providers or host in self.mail_services
 
     def owners(self, host: str) -> set[Brand]:
         if self._owners.keys().isdisjoint(spellings := _spellings(host)):
@@ -112,7 +118,7 @@ class Known:
         label = site.partition(".")[0]
         shown = folded(plain(idna.decode(label))) if label.startswith("xn--") else label
         for piece in shown.split("-"):
-            brand = self._imitated.get(_skeleton(piece))
+            brand = self._imitated.get(skeleton(piece))
             if brand and (shown != label or not brand.domains[0].startswith(f"{piece}.")):
                 return True
         front = host.removesuffix(site).split(".")
@@ -174,5 +180,5 @@ def _spellings_of(host: str) -> tuple[str, ...]:
     return (*domains, f"{label}.*") if _ESTABLISHED_ENDING.fullmatch(ending) else tuple(domains)
 
 
-def _skeleton(label: str) -> str:
+def skeleton(label: str) -> str:
     return label.replace("rn", "m").replace("vv", "w").translate(_ALIKE)

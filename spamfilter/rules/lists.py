@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -23,8 +23,13 @@ _LIKE_NETWORK = re.compile(r"[\d.]+(?:/.*)?|[^@]*:[^@]*|\[.*")
 
 class Kind(StrEnum):
     ALLOW = "allow"
+    ALLOW_AUTHENTICATED = "allow-authenticated"
     BLOCK = "block"
     BLOCK_URL = "block-url"
+
+    @property
+    def allows(self) -> bool:
+        return self in (Kind.ALLOW, Kind.ALLOW_AUTHENTICATED)
 
 
 class Entry(NamedTuple):
@@ -41,6 +46,9 @@ class Senders:
     authors: tuple[str, ...] = ()
     client: IPAddress | None = None
     link_hosts: frozenset[str] = frozenset()
+    is_envelope_doubted: bool = False
+    is_author_doubted: bool = False
+    is_author_proven: bool = False
 
 
 def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
@@ -53,6 +61,8 @@ def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
         raise ValueError(f"{user!r} is not a recipient: give the whole address, or a domain")
     if kind is Kind.BLOCK_URL and ("/" in text or "@" in text):
         raise ValueError(f"{text!r} is not a domain: give only the host of the links to block")
+    if kind is Kind.ALLOW_AUTHENTICATED and _LIKE_NETWORK.fullmatch(text):
+        raise ValueError(f"{text!r} is a network, which cannot be forged, and needs no proof")
     if kind is not Kind.BLOCK_URL and _LIKE_NETWORK.fullmatch(text):
         value = str(Network.from_text(text).range)
     elif kind is Kind.BLOCK_URL and re.fullmatch(r"\d+\.\d+\.\d+\.\d+", text):
@@ -64,6 +74,7 @@ def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
 
 def read_list_files(files: ListFiles) -> list[Entry]:
     kinds = {Kind.ALLOW: files.allow, Kind.BLOCK: files.block, Kind.BLOCK_URL: files.block_urls}
+    kinds[Kind.ALLOW_AUTHENTICATED] = files.allow_authenticated
     return [entry for kind, paths in kinds.items() for path in paths for entry in _read(kind, path)]
 
 
@@ -74,7 +85,7 @@ class Lists:
         networks = (ipaddress.ip_network(value) for _, _, value in own if _is_network(value))
         self._layers: list[frozenset[Entry]] = [own, *(base._layers if base else ())]
         self._users: set[str] = {entry.user for entry in own} | (base._users if base else set())
-        self._allowing: set[str] = {entry.user for entry in own if entry.kind is Kind.ALLOW}
+        self._allowing: set[str] = {entry.user for entry in own if entry.kind.allows}
         self._allowing |= base._allowing if base else set()
         self._prefixes: set[tuple[int, int]] = {(net.version, net.prefixlen) for net in networks}
         self._prefixes |= base._prefixes if base else set()
@@ -86,6 +97,16 @@ class Lists:
                 return entry
         return None
 
+    def match_on_trust(self, senders: Senders, scopes: Sequence[str]) -> Entry | None:
+        """The allow entry that would decide, if every sender were who they claim to be."""
+        if not self._allowing:
+            return None
+        believed = replace(
+            senders, is_envelope_doubted=False, is_author_doubted=False, is_author_proven=True
+        )
+        entry = self.match(believed, scopes)
+        return entry if entry and entry.kind.allows else None
+
     def may_allow(self, scopes: Iterable[str]) -> bool:
         return not self._allowing.isdisjoint(scopes)
 
@@ -93,11 +114,14 @@ class Lists:
         blockable = {form for who in (senders.envelope, *senders.authors) for form in forms_of(who)}
         # Otherwise a stranger could add an allowed address to their own.
         sole_author = senders.authors[0] if len(senders.authors) == 1 else ""
-        allowable = {*forms_of(senders.envelope), *forms_of(sole_author)}
+        allowable = set() if senders.is_envelope_doubted else {*forms_of(senders.envelope)}
+        allowable.update(() if senders.is_author_doubted else forms_of(sole_author))
+        proven = forms_of(sole_author) if senders.is_author_proven else ()
         networks = self._networks_of(senders.client)
         candidates = [
             *(Entry(Kind.BLOCK, user, value) for value in (*blockable, *networks)),
             *(Entry(Kind.ALLOW, user, value) for value in (*allowable, *networks)),
+            *(Entry(Kind.ALLOW_AUTHENTICATED, user, value) for value in proven),
         ]
         if found := self._listed(candidates):
             return max(found, key=_precedence)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 
-from spamfilter.config import RuleSettings
+from spamfilter.config import Config
 from spamfilter.errors import UserError
 from spamfilter.rules.known import Known
 from spamfilter.rules.rule import Rule, RuleFile, Sign
@@ -17,8 +17,9 @@ SHIPPED_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "rules"
 _KNOWN_FILE = SHIPPED_FOLDER / "known.yaml"  # it has no rules, and a site's own need it too
 
 
-def load_rules(settings: RuleSettings) -> RuleSet:
+def load_rules(config: Config) -> RuleSet:
     """A rule of the site's own, or points that it has set, replace the shipped ones."""
+    settings = config.rules
     shipped_files = _read_files([SHIPPED_FOLDER if settings.shipped else _KNOWN_FILE])
     own_files = _read_files(settings.paths)
     shipped, own = _by_name(shipped_files), _by_name(own_files)
@@ -34,6 +35,7 @@ def load_rules(settings: RuleSettings) -> RuleSet:
         own=list(own.values()),
         known=Known((brand for it in files for brand in it.brands), (it.domains for it in files)),
         replaced=replaced,
+        dns_lists=[it.completed().name for it in config.dns.lists],
     )
 
 

@@ -3,6 +3,7 @@
 import base64
 import operator
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -44,7 +45,8 @@ _SERVICE_WORDS = frozenset(
 class Measures:
     """Each public property is a test, and is worked out at most once."""
 
-    def __init__(self, mail: Mail, known: Known) -> None:
+    def __init__(self, mail: Mail, known: Known, false_signers: Collection[str] = ()) -> None:
+        self._false_signers = false_signers
         self._mail = mail
         self._known = known
         self._author = mail.authors[0] if mail.authors else Mailbox("", "")
@@ -168,7 +170,7 @@ class Measures:
 
     @lazy
     def signatures(self) -> int:
-        return len(self._mail.header("dkim-signature"))
+        return len(self._signers if self._false_signers else self._mail.header("dkim-signature"))
 
     @lazy
     def signed_by_author(self) -> bool:
@@ -190,7 +192,11 @@ class Measures:
     @lazy
     def _signers(self) -> list[str]:
         found = map(_SIGNER.search, self._mail.header("dkim-signature"))
-        return [signer[1].lower() for signer in found if signer]
+        return [
+            signer[1].lower()
+            for signer in found
+            if signer and signer[1].lower() not in self._false_signers
+        ]
 
     @lazy
     def _involved_sites(self) -> set[str]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from spamfilter.errors import UserError
+from spamfilter.facts import Facts, Finding
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.message import Mail
 from spamfilter.rules import targets
@@ -23,6 +24,7 @@ HALF_FADED_LESSONS = 10
 
 # Honest mail can be very large too, so going past a limit is only a hint.
 LIMIT_HITS = {limit: Hit(f"LIMIT_{limit.name}", 1.0, limit.value) for limit in Limit}
+_NO_FACTS = Facts()
 
 
 class _Check:
@@ -64,14 +66,17 @@ class RuleSet:
         own: Sequence[Sign] = (),
         known: Known | None = None,
         replaced: Sequence[str] = (),
+        dns_lists: Collection[str] = (),
     ) -> None:
         self.replaced = replaced  # the shipped rules and signs that own ones stand in for
         self.own = list(own)
         self.everything = [*shipped, *own]
         self.rules = {it.name.upper(): it for it in self.everything if isinstance(it, Rule)}
-        self._known = known or Known()
+        self.known = known or Known()
         self._tempered = {it.name.upper() for it in shipped} - {TEST_RULE}
-        self._checks = _in_order([_Check(sign) for sign in self.everything])
+        # A rule of the site's own with such a name stands in for it.
+        self._given = {*Finding, *dns_lists} - {it.name.upper() for it in self.everything}
+        self._checks = _in_order([_Check(sign) for sign in self.everything], self._given)
         # Most checks are never tried, since nothing that they need is there.
         self._awaiting: defaultdict[Condition | str, list[int]] = defaultdict(list)
         for number, check in enumerate(self._checks):
@@ -80,11 +85,16 @@ class RuleSet:
         self._always = [number for number, check in enumerate(self._checks) if not check.cues]
         self._finder = Finder(it for sign in self.everything for it in sorted(sign.conditions))
 
-    def match(self, mail: Mail) -> set[str]:
-        """The names of the rules and signs that hit."""
+    def match(self, mail: Mail, facts: Facts = _NO_FACTS) -> set[str]:
+        """The names of the rules and signs that hit, and of the DNS lists.
+
+        Findings are left out. Imported lessons have none, so a learner that saw them would take
+        even a pass for a mark of what people correct, which is mostly spam.
+        """
         met = self._finder.met(mail)
         matched = {LIMIT_HITS[limit].name for limit in mail.exceeded}
-        measures = Measures(mail, self._known)
+        matched |= self._given & facts.signs
+        measures = Measures(mail, self.known, facts.false_signers)
         cues: list[Condition | str] = [*met, *matched]
         due = {number for cue in cues for number in self._awaiting.get(cue, ())}
         queue = sorted(due.union(self._always))
@@ -96,7 +106,7 @@ class RuleSet:
                     if later not in due:
                         due.add(later)
                         insort(queue, later)
-        return matched
+        return matched - (self._given & facts.findings)
 
     def hits(self, matched: Collection[str], lessons_fired: Mapping[str, int]) -> list[Hit]:
         """Shipped rules fade with the lessons in which they fired, and are capped together."""
@@ -114,11 +124,11 @@ class RuleSet:
         return sorted(hits, key=lambda hit: -abs(hit.points))
 
 
-def _in_order(checks: Sequence[_Check]) -> list[_Check]:
+def _in_order(checks: Sequence[_Check], given: set[str]) -> list[_Check]:
     """Each after those that it builds on."""
     by_name = {check.name: check for check in checks}
-    limits = {hit.name for hit in LIMIT_HITS.values()}
-    needs = {it.name: sorted((it.all | it.any | it.none) - limits) for it in checks}
+    given = given | {hit.name for hit in LIMIT_HITS.values()}
+    needs = {it.name: sorted((it.all | it.any | it.none) - given) for it in checks}
     for check in checks:
         if unknown := [name for name in needs[check.name] if name not in by_name]:
             raise UserError(f"{check.sign.place}: there is no rule or sign named {unknown[0]}")

@@ -34,7 +34,7 @@ def try_examples(rules: RuleSet) -> Iterator[Outcome]:
     for rule in rules.everything:
         for should_hit, examples in ((True, rule.examples.hit), (False, rule.examples.miss)):
             for example in examples:
-                does_hit = rule.name.upper() in rules.match(example.mail())
+                does_hit = rule.name.upper() in rules.match(example.mail(), example.facts())
                 yield Outcome(rule, example, should_hit, does_hit)
 
 

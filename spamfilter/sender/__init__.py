@@ -1,1 +1,1 @@
-"""Who sent a message."""
+"""Evidence about who sent a message. Only `inquiry` and what it calls do any I/O."""

@@ -2,46 +2,85 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from spamfilter.addresses import IPAddress, Network, ip_address
+from spamfilter.facts import Arrival
 
 _THIS_HOST = (ip_address("127.0.0.1"), ip_address("::1"))
+_NOT_PUBLIC = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 "
+_NOT_PUBLIC += "192.168.0.0/16 ::/127 fc00::/7 fe80::/10"
+_PRIVATE_NETWORKS = [*map(Network.from_text, _NOT_PUBLIC.split())]
 _MAX_RECEIVED_CHARS = 1_000
-_LITERAL = r"\[((?:IPv6:)?[\da-f:.]+)\]"
+_LITERAL = r"\[(?P<address>(?:IPv6:)?[\da-f:.]+)\]"
 # The client chooses its HELO name, which may look like an address, so each form is matched whole.
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
-        rf"from \S+ \((?:[^\s=()]+ )?{_LITERAL}",  # Postfix, Sendmail, and Exim with a host name
-        r"from \S+ (?:\(HELO \S+\) )?\((?:\S+@)?([\da-f:.]+)\)",  # qmail, Exchange
-        rf"from {_LITERAL}",  # Exim without a host name
+        # Postfix, Sendmail, and Exim with a host name
+        rf"from (?P<name>\S+) \((?:[^\s=()]+ )?{_LITERAL}",
+        # qmail, Exchange
+        r"from (?P<name>\S+) (?:\(HELO \S+\) )?\((?:\S+@)?(?P<address>[\da-f:.]+)\)",
+        # Exim without a host name
+        rf"from (?P<name>){_LITERAL}",
     )
 ]
+_HELO = re.compile(r"[ (]helo[= ]([^\s()]+)", re.IGNORECASE)
 _INTERNAL = re.compile(r"(?!from )|from \S+ by \S+ with LMTP", re.IGNORECASE)
+_ASIDE = re.compile(r"\([^()]*\)| for .*")
+_RECEIVER = re.compile(r" by ([\w.-]+) +with +(\w+)", re.IGNORECASE)
+_WITH_LOGIN = re.compile(r"(?:E|UTF8)SMTPS?A", re.IGNORECASE)  # RFC 3848
+
+
+class Client(NamedTuple):
+    address: IPAddress | None = None  # None if the mail never left the site, or no one noted it
+    helo: str = ""
+    is_login: bool = False
+    receiver: str = ""  # the site's host that took the message from it
+    earlier: Sequence[str] = ()  # the Received lines that it came with
+
+    @property
+    def is_stranger(self) -> bool:
+        """Of anyone else, the DNS has nothing to say."""
+        return self.address is not None and not self.is_login and is_public(self.address)
 
 
 def is_trusted(address: IPAddress, trusted: Iterable[Network]) -> bool:
     return address in _THIS_HOST or any(address in network for network in trusted)
 
 
-def find_client(
-    peer: IPAddress | None, received: Sequence[str], trusted: Sequence[Network]
-) -> IPAddress | None:
-    """None if the message never left the site, or a trusted relay did not note its client."""
-    if peer and not is_trusted(peer, trusted):
-        return peer
-    for value in received:
-        line = " ".join(value[:_MAX_RECEIVED_CHARS].split())
-        address = _client_in(line)
-        if address is None and _INTERNAL.match(line):
+def is_public(address: IPAddress) -> bool:
+    return not any(address in network for network in _PRIVATE_NETWORKS)
+
+
+def find_client(arrival: Arrival, received: Sequence[str], trusted: Sequence[Network]) -> Client:
+    if arrival.peer and not is_trusted(arrival.peer, trusted):
+        noted = read_hop(received[0]) if received else Client()
+        if noted.address != arrival.peer:
+            return Client(arrival.peer, arrival.helo, arrival.is_login, earlier=received)
+        is_login = arrival.is_login or (noted.is_login and arrival.has_own_received)
+        return Client(
+            arrival.peer, arrival.helo or noted.helo, is_login, noted.receiver, received[1:]
+        )
+    is_login = arrival.is_login
+    for number, value in enumerate(received, 1):
+        hop = read_hop(value)
+        is_login |= hop.is_login
+        if hop.address is None and _INTERNAL.match(value):
             continue
-        if address is None or not is_trusted(address, trusted):
-            return address
-    return None
+        if hop.address is None or not is_trusted(hop.address, trusted):
+            return hop._replace(is_login=is_login, earlier=received[number:])
+    return Client()
 
 
-def _client_in(line: str) -> IPAddress | None:
-    for form in _FORMS:
-        if found := form.match(line):
-            return ip_address(found[1])
-    return None
+def read_hop(received: str) -> Client:
+    line = " ".join(received[:_MAX_RECEIVED_CHARS].split())
+    if not (found := next(filter(None, (form.match(line) for form in _FORMS)), None)):
+        return Client()
+    helo = _HELO.search(line.partition(" by ")[0])
+    # The last, since what stands before it may be of the client's choosing.
+    receiver, protocol = [("", ""), *_RECEIVER.findall(_ASIDE.sub("", line))][-1]
+    is_login = _WITH_LOGIN.fullmatch(protocol) is not None
+    return Client(
+        ip_address(found["address"]), helo[1] if helo else found["name"], is_login, receiver
+    )

@@ -24,7 +24,7 @@ def clear_label(verdict: Verdict) -> Label | None:
     evidence = verdict.evidence
     if evidence.is_partial or evidence.precedent or any(hit.is_decree for hit in verdict.hits):
         return None
-    if any(hit.name.startswith(OVERLAY_PREFIX) for hit in verdict.hits):
+    if verdict.is_acquainted or any(hit.name.startswith(OVERLAY_PREFIX) for hit in verdict.hits):
         return None
     if verdict.label is Label.SPAM:
         rule_points = sum(hit.points for hit in verdict.hits)

@@ -7,9 +7,11 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from spamfilter.errors import UserError
 from spamfilter.mail.message import Raw
+from spamfilter.mail.parse import parse_header
 from spamfilter.mail.saved import SavedMessage, attached_messages
 from spamfilter.rules.lists import Entry
 from spamfilter.service import listing
+from spamfilter.service.correspondence import Sent, note_sent
 from spamfilter.service.filter import Filter
 from spamfilter.service.personal import lessons_of
 from spamfilter.service.teacher import Outcome, Teacher
@@ -59,6 +61,17 @@ class Forget(Errand[Counter[Outcome]]):
 
     def run(self, desk: Desk, message: bytes) -> Counter[Outcome]:
         return desk.teacher.forget_all([SavedMessage(message)], self.user)
+
+
+@dataclass(frozen=True)
+class NoteSent(Errand[int]):
+    user: str
+    recipients: list[str]
+
+    def run(self, desk: Desk, message: bytes) -> int:
+        sent = Sent(self.user, parse_header(message), self.recipients)
+        with desk.store.writing() as connection:
+            return note_sent(connection, desk.filter.users, [sent])
 
 
 @dataclass(frozen=True)

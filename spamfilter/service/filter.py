@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from spamfilter.addresses import IPAddress, scopes_of
 from spamfilter.config import Config
+from spamfilter.facts import Arrival, Facts
 from spamfilter.learners.model import Model, untaught_model
 from spamfilter.learners.precedents import Precedents
 from spamfilter.mail.message import Mail, Raw
@@ -14,10 +15,14 @@ from spamfilter.mail.saved import SavedMessage
 from spamfilter.rules.lists import Lists, Senders, read_list_files
 from spamfilter.rules.loading import load_rules
 from spamfilter.rules.ruleset import RuleSet
-from spamfilter.scan import Evidence, Facts, scan, scan_header
-from spamfilter.sender.client import find_client
-from spamfilter.users import Users
+from spamfilter.scan import Evidence, scan, scan_header
+from spamfilter.sender.examiner import Examiner
+from spamfilter.sender.questions import Answers, Questions
+from spamfilter.sender.record import sealed, unsealed
+from spamfilter.users import ADMINISTRATOR, Users
 from spamfilter.verdict import Action, Policy, Verdict, decide
+
+MAX_KEPT_BYTES = 256 * 1024
 
 log = logging.getLogger(__name__)
 
@@ -29,40 +34,68 @@ class Filter:
     lists: Lists
     model: Model
     users: Users
+    examiner: Examiner
+    key: bytes = b""  # the store's
     precedents: Precedents = Precedents()
     overlays: Mapping[str, bytes] = field(default_factory=dict)  # by user
+    ledgers: Mapping[str, bytes] = field(default_factory=dict)  # the administrator's is the site's
 
-    def scan_arriving(self, raw: Raw, sender: str, peer: IPAddress | None) -> Evidence:
+    def questions(
+        self, raw: Raw, arrival: Arrival, *, with_urls: bool
+    ) -> tuple[Questions, Mail | None]:
+        """Never fails. Small mail that had to be read whole comes with them, to be read once."""
+        try:
+            mail = parse(raw) if with_urls else parse_header(raw)
+            is_kept = with_urls and len(raw) <= MAX_KEPT_BYTES
+            return self.examiner.questions(mail, arrival), mail if is_kept else None
+        except Exception:
+            log.exception("a sender could not be checked")
+            return Questions(), None
+
+    def scan_arriving(
+        self, raw: Raw, arrival: Arrival, answers: Answers | None = None, mail: Mail | None = None
+    ) -> Evidence:
         """Never fails: no message may be held up by a fault in reading it."""
         try:
-            mail = parse(raw)
-            return self._scan(mail, self._facts(mail, sender, peer))
+            mail = mail or parse(raw)
+            facts = self.examiner.facts(raw, mail, arrival, answers)
+            evidence = self._scan(mail, facts)
+            record = sealed(facts, mail, self.key) if facts.is_checked else ""
+            return replace(evidence, sealed_facts=record) if record else evidence
         except Exception:
             log.exception("a scan failed")
-            return self.scan_partly(raw, sender, peer)
+            return self.scan_partly(raw, arrival, answers)
 
-    def scan_partly(self, raw: Raw, sender: str, peer: IPAddress | None) -> Evidence:
+    def scan_partly(self, raw: Raw, arrival: Arrival, answers: Answers | None = None) -> Evidence:
+        """Signatures may be what took too long, and without them DMARC cannot be said to fail."""
+        if answers and answers.verify:
+            answers = answers._replace(verify=None, policies=())
         try:
             mail = parse_header(raw)
-            return scan_header(mail, self._facts(mail, sender, peer), self.rules)
+            return scan_header(mail, self.examiner.facts(raw, mail, arrival, answers), self.rules)
         except Exception:
             log.exception("a scan of the header failed")
-            return scan_header(Mail(), self._facts(Mail(), sender, peer), self.rules)
+            return scan_header(Mail(), self.examiner.facts(b"", Mail(), arrival, None), self.rules)
 
     def scan_saved(
         self, message: SavedMessage, facts: Facts | None = None, *, with_clues: bool = False
     ) -> Evidence:
         return self._scan(message.mail, facts or self.facts_of(message), with_clues)
 
-    def facts_of(
-        self, message: SavedMessage, sender: str | None = None, peer: IPAddress | None = None
-    ) -> Facts:
-        """What is not given is read from the header."""
-        return self._facts(message.mail, message.return_path if sender is None else sender, peer)
+    def recorded_facts(self, message: SavedMessage) -> Facts | None:
+        facts = unsealed(message.sealed_facts, message.mail, self.key)
+        client = self.examiner.client_of(message.mail, Arrival()) if facts else None
+        return facts and client and replace(facts, receivers=self.examiner.receivers(client))
+
+    def facts_of(self, message: SavedMessage) -> Facts:
+        """As they were recorded, or else as the header gives them. Nothing is looked up."""
+        arrival = Arrival(message.return_path)
+        recorded = self.recorded_facts(message)
+        return recorded or self.examiner.facts(message.raw, message.mail, arrival, None)
 
     def envelope_senders(self, sender: str, peer: IPAddress | None) -> Senders:
         """What lists can match before the message has come."""
-        return Senders(sender, client=self._facts(Mail(), sender, peer).client)
+        return Senders(sender, client=self.examiner.client_of(Mail(), Arrival(peer=peer)).address)
 
     def policy(self, recipient: str = "", may_refuse: bool = True) -> Policy:
         """The recipient is an address or a login, or empty for the site's own policy."""
@@ -70,8 +103,17 @@ class Filter:
         scopes = scopes_of(recipient, user)
         own = (self.config.own_thresholds[it] for it in scopes if it in self.config.own_thresholds)
         thresholds = next(own, self.config.thresholds)
-        overlay = self.overlays.get(user, b"")
-        return Policy(thresholds, self.lists, recipient, may_refuse, scopes, overlay)
+        return Policy(
+            thresholds,
+            self.lists,
+            recipient,
+            may_refuse,
+            scopes,
+            self.overlays.get(user, b""),
+            self.ledgers.get(user, b"") if user else b"",
+            self.ledgers.get(ADMINISTRATOR, b""),
+            self.config.sender.reject_dmarc,
+        )
 
     def verdict(self, evidence: Evidence, recipient: str = "", may_refuse: bool = True) -> Verdict:
         return decide(evidence, self.policy(recipient, may_refuse))
@@ -90,16 +132,15 @@ class Filter:
 
     def _scan(self, mail: Mail, facts: Facts, with_clues: bool = False) -> Evidence:
         taught = self.rules, self.model, self.precedents
-        return scan(
-            mail, facts, *taught, with_clues=with_clues, with_fingerprint=bool(self.overlays)
-        )
-
-    def _facts(self, mail: Mail, sender: str, peer: IPAddress | None) -> Facts:
-        return Facts(sender, find_client(peer, mail.received, self.config.trusted_networks))
+        for_users = bool(self.overlays or self.ledgers)
+        mail = self.examiner.without_own_results(mail, facts)
+        return scan(mail, facts, *taught, with_clues=with_clues, for_users=for_users)
 
 
 def untaught_filter(config: Config) -> Filter:
     """With all that the settings name, and nothing from the database."""
     lists = Lists(read_list_files(config.lists))
-    rules, users = load_rules(config.rules), Users(config.users)
-    return Filter(config, rules, lists, untaught_model(config), users)
+    rules, users = load_rules(config), Users(config.users)
+    return Filter(
+        config, rules, lists, untaught_model(config), users, Examiner(config, rules.known)
+    )

@@ -7,13 +7,10 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from spamfilter.addresses import IPAddress
 from spamfilter.mail.message import Raw
 from spamfilter.mail.mime import Structure
-from spamfilter.scan import Evidence
-from spamfilter.service.filter import Filter
 
 # A helper costs a few milliseconds to start, so ordinary mail is scanned in the worker.
 MAX_INLINE_BYTES = 256 * 1024
@@ -41,21 +38,20 @@ class Scanner:
         self._is_scanning = False
         signal.signal(signal.SIGPROF, self._interrupt)
 
-    async def scan(
-        self, spam_filter: Filter, raw: Raw, sender: str, peer: IPAddress | None
-    ) -> Evidence:
+    async def run(self, raw: Raw, work: Callable[[], T], *, otherwise: Callable[[], T]) -> T:
+        """Work on a message. If it runs out of time or memory, something quicker is done."""
         with suppress(_Overdue):
             if len(raw) <= MAX_INLINE_BYTES or self._inline(lambda: _is_mostly_files(raw)):
-                return self._inline(lambda: spam_filter.scan_arriving(raw, sender, peer))
+                return self._inline(work)
         try:
             await asyncio.wait_for(self._turn.acquire(), MAX_WAIT_SECONDS)
         except TimeoutError:
             raise Busy from None
         try:
-            return await _in_helper(lambda: spam_filter.scan_arriving(raw, sender, peer))
+            return await _in_helper(work)
         except (TimeoutError, EOFError):
             log.warning("a scan of %d bytes ran out of time or memory", len(raw))
-            return spam_filter.scan_partly(raw, sender, peer)
+            return otherwise()
         finally:
             self._turn.release()
 
@@ -83,7 +79,7 @@ def _is_mostly_files(raw: Raw) -> bool:
     return False
 
 
-async def _in_helper(work: Callable[[], Evidence]) -> Evidence:
+async def _in_helper(work: Callable[[], T]) -> T:
     context = multiprocessing.get_context("fork")
     results, sending_end = context.Pipe(duplex=False)
     with results:
@@ -92,15 +88,15 @@ async def _in_helper(work: Callable[[], Evidence]) -> Evidence:
             helper.start()
         try:
             await asyncio.wait_for(_readable(results), MAX_SCAN_SECONDS)
-            evidence: Evidence = results.recv()
-            return evidence
+            result: T = results.recv()
+            return result
         finally:
             helper.kill()
             helper.join()
             helper.close()
 
 
-async def _readable(pipe: "Connection[None, Evidence]") -> None:
+async def _readable(pipe: "Connection[None, Any]") -> None:
     loop = asyncio.get_running_loop()
     ready = asyncio.Event()
     loop.add_reader(pipe.fileno(), ready.set)

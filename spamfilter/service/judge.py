@@ -1,38 +1,71 @@
 """What every server asks of a message that has arrived: the verdicts, in bounded time."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
 
-from spamfilter.addresses import IPAddress
-from spamfilter.mail.message import Raw
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spamfilter.config import Config
+from spamfilter.facts import Arrival
+from spamfilter.learners.protocol import Allocate
+from spamfilter.mail.message import Mail, Raw
+from spamfilter.sender.questions import Answers
 from spamfilter.service.filter import Filter
 from spamfilter.service.helper import Scanner
 from spamfilter.verdict import Verdict
+
+if TYPE_CHECKING:
+    from spamfilter.sender.inquiry import Inquirer
 
 
 class Judge:
     def __init__(
         self,
         current_filter: Callable[[], Filter],
-        on_judged: Callable[[Raw, str, Sequence[Verdict]], None] | None = None,
+        inquirer: Inquirer | None,
+        on_judged: Callable[[Raw, Sequence[Verdict]], None] | None = None,
     ) -> None:
         self.current_filter = current_filter
+        self._inquirer = inquirer
         self._on_judged = on_judged
         self._scanner = Scanner()
 
     async def verdicts(
-        self,
-        raw: Raw,
-        sender: str,
-        peer: IPAddress | None,
-        recipients: Sequence[str],
-        *,
-        may_refuse: bool,
-        may_teach: bool = True,
+        self, raw: Raw, arrival: Arrival, *, may_refuse: bool, may_teach: bool = True
     ) -> list[Verdict]:
         """One for each recipient. Raises `Busy`."""
         spam_filter = self.current_filter()
-        evidence = await self._scanner.scan(spam_filter, raw, sender, peer)
-        verdicts = spam_filter.verdicts(evidence, recipients, may_refuse)
+        answers, mail = await self._look_up(spam_filter, raw, arrival)
+        evidence = await self._scanner.run(
+            raw,
+            partial(spam_filter.scan_arriving, raw, arrival, answers, mail),
+            otherwise=partial(spam_filter.scan_partly, raw, arrival, answers),
+        )
+        verdicts = spam_filter.verdicts(evidence, arrival.recipients or [""], may_refuse)
         if self._on_judged and may_teach:
-            self._on_judged(raw, sender, verdicts)
+            self._on_judged(raw, verdicts)
         return verdicts
+
+    async def _look_up(
+        self, spam_filter: Filter, raw: Raw, arrival: Arrival
+    ) -> tuple[Answers | None, Mail | None]:
+        if not self._inquirer:
+            return None, None
+        from_header = partial(spam_filter.questions, raw, arrival, with_urls=False)
+        if spam_filter.examiner.asks_about_urls:
+            whole = partial(spam_filter.questions, raw, arrival, with_urls=True)
+            questions, mail = await self._scanner.run(raw, whole, otherwise=from_header)
+        else:
+            questions, mail = from_header()
+        return None if questions.are_none else await self._inquirer.answer(questions), mail
+
+
+def open_inquirer(config: Config, allocate: Allocate = np.zeros) -> Inquirer | None:
+    if not config.dns.enabled:
+        return None
+    from spamfilter.sender.inquiry import Inquirer  # whose libraries take a while to import
+
+    return Inquirer(config.dns, allocate)

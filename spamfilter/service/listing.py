@@ -11,7 +11,7 @@ from spamfilter.users import Users
 
 MAX_OWN_ENTRIES = 10_000  # that users make themselves
 
-_OPPOSITES = {Kind.ALLOW: Kind.BLOCK, Kind.BLOCK: Kind.ALLOW}
+_RIVALS = (Kind.ALLOW, Kind.ALLOW_AUTHENTICATED, Kind.BLOCK)  # each replaces the others
 
 
 def add_entries(config: Config, entries: Sequence[Entry], *, limited: bool = False) -> list[str]:
@@ -20,13 +20,14 @@ def add_entries(config: Config, entries: Sequence[Entry], *, limited: bool = Fal
     done = []
     with Store(config.database).writing() as connection:
         for entry in entries:
-            opposite = entry._replace(kind=_OPPOSITES.get(entry.kind, entry.kind))
-            if opposite != entry and remove_entry(connection, opposite):
-                done.append(f"Removed: {describe(opposite)}")
+            kinds = (it for it in _RIVALS if entry.kind in _RIVALS and it is not entry.kind)
+            rivals = [entry._replace(kind=kind) for kind in kinds]
+            done += [f"Removed: {describe(it)}" for it in rivals if remove_entry(connection, it)]
             is_new = add_entry(connection, entry)
             done.append(f"{'Added' if is_new else 'Already there'}: {describe(entry)}")
-            if entry.kind is Kind.ALLOW and opposite in in_files:
-                done.append(f"A list file still has this, and it wins: {describe(opposite)}")
+            for rival in in_files.intersection(rivals) if entry.kind.allows else ():
+                if rival.kind is not Kind.ALLOW_AUTHENTICATED:
+                    done.append(f"A list file still has this, and it wins: {describe(rival)}")
         for user in {entry.user for entry in entries} if limited else ():
             if count_entries(connection, user) > MAX_OWN_ENTRIES:
                 raise UserError(f"{user} may have {MAX_OWN_ENTRIES:,} entries at most")
@@ -39,6 +40,8 @@ def remove_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
     with Store(config.database).writing() as connection:
         for entry in entries:
             was_there = remove_entry(connection, entry)
+            if entry.kind is Kind.ALLOW:
+                was_there |= remove_entry(connection, entry._replace(kind=Kind.ALLOW_AUTHENTICATED))
             if entry in in_files:
                 raise UserError(f"{describe(entry)} comes from a list file; remove it there")
             done.append(f"{'Removed' if was_there else 'Not there'}: {describe(entry)}")

@@ -7,16 +7,18 @@ from spamfilter.config import Config
 from spamfilter.learners.precedents import Precedents
 from spamfilter.rules.lists import Lists
 from spamfilter.service.filter import Filter, untaught_filter
-from spamfilter.service.personal import overlay_of
+from spamfilter.service.personal import own_ledger, site_ledger, stored_names
 from spamfilter.service.trainer import Trainer
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import read_precedents
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
+from spamfilter.store.user_lessons import read_overlay
+from spamfilter.users import ADMINISTRATOR
 
 
 def load_filter(config: Config, recipient: str = "") -> Filter:
-    """Of the overlays, only the recipient's is read."""
+    """Of what is users' own, only the recipient's is read."""
     spam_filter = untaught_filter(config)
     user = spam_filter.users.name_of(recipient)
     with closing(Store(config.database, create=False)) as store:
@@ -25,5 +27,15 @@ def load_filter(config: Config, recipient: str = "") -> Filter:
             StoredModel(spam_filter.model).catch_up(connection)
             lists = Lists(read_entries(connection), base=spam_filter.lists)
             precedents = Precedents(read_precedents(connection))
-            overlays = {user: overlay_of(connection, spam_filter.users, user)} if user else {}
-    return replace(spam_filter, lists=lists, precedents=precedents, overlays=overlays)
+            names = stored_names(connection, spam_filter.users).get(user, [])
+            ledgers = {user: own_ledger(connection, spam_filter, names)}
+            ledgers[ADMINISTRATOR] = site_ledger(connection, spam_filter)
+            overlays = {user: read_overlay(connection, names)}
+    return replace(
+        spam_filter,
+        lists=lists,
+        key=store.key,
+        precedents=precedents,
+        overlays=overlays,
+        ledgers=ledgers,
+    )

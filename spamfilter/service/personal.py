@@ -1,4 +1,4 @@
-"""Reads each user's lessons, under whichever of their names they were given."""
+"""Reads what is each user's own, under whichever of their names it was stored."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -7,7 +7,9 @@ from sqlalchemy import Connection
 
 from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import Reach
-from spamfilter.store import user_lessons
+from spamfilter.sender.acquaintance import pack_own, pack_sites
+from spamfilter.service.filter import Filter
+from spamfilter.store import correspondents, user_lessons
 from spamfilter.store.user_lessons import Shown
 from spamfilter.users import Users
 
@@ -29,18 +31,35 @@ def stored_names(connection: Connection, users: Users) -> dict[str, list[str]]:
     return dict(names)
 
 
-def changed_overlays(connection: Connection, users: Users, after: int) -> dict[str, bytes]:
-    """By user, those that have changed since a revision."""
+def changed_users(connection: Connection, users: Users, after: int) -> dict[str, list[str]]:
+    """As `stored_names`, but only those with a change since a revision."""
     revisions = user_lessons.read_revisions(connection)
     return {
-        user: user_lessons.read_overlay(connection, names)
+        user: names
         for user, names in stored_names(connection, users).items()
         if any(revisions[name] > after for name in names)
     }
 
 
-def overlay_of(connection: Connection, users: Users, user: str) -> bytes:
-    return user_lessons.read_overlay(connection, stored_names(connection, users).get(user, []))
+def own_ledger(connection: Connection, spam_filter: Filter, names: list[str]) -> bytes:
+    writers = names if spam_filter.config.sender.correspondents else []
+    return pack_own(
+        correspondents.read_correspondents(connection, writers),
+        correspondents.read_sent_ids(connection, writers),
+        correspondents.read_votes(connection, names),
+        spam_filter.rules.known,
+    )
+
+
+def site_ledger(connection: Connection, spam_filter: Filter) -> bytes:
+    votes = correspondents.read_votes(connection)
+    believed = {
+        name: spam_filter.users.name_of(name)
+        for name in {vote.user for vote in votes}
+        if user_lessons.is_believed(connection, name)
+    }
+    counted = (vote._replace(user=believed[vote.user]) for vote in votes if vote.user in believed)
+    return pack_sites(counted, spam_filter.rules.known)
 
 
 def lessons_of(connection: Connection, users: Users, user: str, since: float) -> list[Shown]:

@@ -4,8 +4,9 @@ import asyncio
 
 from spamfilter.addresses import ip_address
 from spamfilter.config import Config
+from spamfilter.facts import Arrival
 from spamfilter.mail.handed import Handed
-from spamfilter.service.judge import Judge
+from spamfilter.service.judge import Judge, open_inquirer
 from spamfilter.service.loading import load_filter
 from spamfilter.service.stamp import new_id, stamp
 
@@ -13,7 +14,9 @@ from spamfilter.service.stamp import new_id, stamp
 def mark(config: Config, message: bytes, user: str, sender: str | None, client: str) -> bytes:
     spam_filter, handed = load_filter(config, user), Handed.of(message)
     sender = handed.sender if sender is None else sender
-    judge = Judge(lambda: spam_filter)
-    scanning = judge.verdicts(handed.raw, sender, ip_address(client), [user], may_refuse=False)
+    judge = Judge(lambda: spam_filter, open_inquirer(config))
+    scanning = judge.verdicts(
+        handed.raw, Arrival(sender, ip_address(client), recipients=(user,)), may_refuse=False
+    )
     (verdict,) = asyncio.run(scanning)
     return b"".join(stamp(verdict, new_id(), config).apply_to_saved(message))

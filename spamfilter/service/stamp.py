@@ -9,8 +9,10 @@ from functools import lru_cache
 from spamfilter import __version__
 from spamfilter.config import Config
 from spamfilter.learners.protocol import Label
-from spamfilter.mail.additions import ID_FIELD, OBSERVED_FIELD
+from spamfilter.mail.additions import FACTS_FIELD, ID_FIELD, OBSERVED_FIELD, RESULTS_FIELD
 from spamfilter.mail.edit import Edit
+from spamfilter.scan import Evidence
+from spamfilter.sender.results import write_results
 from spamfilter.service.automatic import clear_label
 from spamfilter.verdict import Verdict
 
@@ -40,13 +42,26 @@ def stamp(
     status = f"{_status(verdict)} autolearn={offered_as or 'no'} version={__version__}"
     fields = [
         *trace,
+        *sender_fields(verdict.evidence),
         *([("X-Spam-Flag", "YES")] if is_spam else []),
         ("X-Spam-Status", _folded("X-Spam-Status", status)),
         ("X-Spam-Level", "*" * min(int(verdict.score), MAX_STARS)),
         (ID_FIELD, scan_id),
     ]
     subject_tag = (config.subject_tag or "").strip() if is_spam else ""
-    return Edit(tuple(fields), remove_verdicts=True, subject_tag=subject_tag)
+    trusted = {name.strip().lower() for name in config.sender.trusted_results}
+    receivers = verdict.evidence.facts.receivers if config.dns.enabled else ()
+    forged = tuple(name for name in receivers if name not in trusted)
+    return Edit(tuple(fields), True, subject_tag, forged)
+
+
+def sender_fields(evidence: Evidence) -> list[tuple[str, str]]:
+    facts = evidence.facts
+    if not facts.is_checked:
+        return []
+    results = write_results(facts.receivers[0], facts.checks, is_bounce=not facts.sender)
+    fields = [(RESULTS_FIELD, results), (FACTS_FIELD, evidence.sealed_facts)]
+    return [(name, value) for name, value in fields if value]
 
 
 def _status(verdict: Verdict) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import SavedMessage
+from spamfilter.mailboxes.folders import Holds
 from spamfilter.mailboxes.mailbox import Item
 from spamfilter.store.lessons import Origin
 from spamfilter.store.synced import Seen
@@ -30,21 +31,23 @@ class Survey:
 
     def divide(self, most: int, max_bytes: int) -> tuple[list[Item], dict[str, Seen]]:
         """What to fetch, up to the latest `most` of each kind, and what to note of the rest."""
-        wanted: dict[bool, list[Item]] = {True: [], False: []}
+        wanted: dict[Holds, list[Item]] = {holds: [] for holds in Holds}
         noted = {}
         for item in sorted(self._items.values(), key=lambda it: (-it.arrival, it.place)):
             if not self._is_due(item):
                 if item.place not in self._seen:
                     noted[item.place] = Seen(item.in_junk, is_settled=False)
-            elif len(wanted[item.in_junk]) < most and item.size <= max_bytes:
-                wanted[item.in_junk].append(item)
+            elif len(wanted[item.holds]) < most and item.size <= max_bytes:
+                wanted[item.holds].append(item)
             else:
                 noted[item.place] = Seen(item.in_junk, is_settled=True)
-        return wanted[True] + wanted[False], noted
+        return [item for items in wanted.values() for item in items], noted
 
     def read(self, item: Item, message: SavedMessage) -> tuple[Seen, tuple[Label, Origin] | None]:
         """What to note of a message, and any lesson."""
         settled = Seen(item.in_junk, True, message.identity)
+        if item.holds is Holds.SENT:
+            return settled._replace(identity=None), None
         was_moved = (not item.in_junk, message.identity) in self._left
         was_moved &= item.place not in self._seen
         if item.in_junk:
@@ -60,6 +63,7 @@ class Survey:
         return settled, (Label.HAM, Origin.PERSON if was_moved else Origin.IMPORT)
 
     def _is_due(self, item: Item) -> bool:
+        is_telling = item.is_read or item.holds is not Holds.KEPT
         if not (seen := self._seen.get(item.place)):
-            return item.in_junk or item.is_read or self._has_junk_left
-        return (self._again or not seen.is_settled) and (item.in_junk or item.is_read)
+            return is_telling or self._has_junk_left
+        return (self._again or not seen.is_settled) and is_telling

@@ -11,10 +11,11 @@ from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import read_saved
 from spamfilter.mail.sources import Unreadable
-from spamfilter.mailboxes.folders import Folders
+from spamfilter.mailboxes.folders import Folders, Holds
 from spamfilter.mailboxes.imap import Imap
 from spamfilter.mailboxes.mailbox import Item, Mailbox
 from spamfilter.mailboxes.maildir import find_maildirs
+from spamfilter.service.correspondence import Sent, note_sent
 from spamfilter.service.filter import Filter
 from spamfilter.service.survey import Survey
 from spamfilter.service.teacher import MAX_USER_LESSONS, Outcome, Teacher, batches
@@ -31,6 +32,7 @@ class Report:
     mailboxes: int = 0
     failed: int = 0
     skipped: int = 0
+    sent: int = 0
     outcomes: dict[Label, Counter[Outcome]] = field(
         default_factory=lambda: {label: Counter() for label in Label}
     )
@@ -43,6 +45,7 @@ class _Visit:
     survey: Survey
     has_failed: bool = False
     is_complete: bool = True
+    sent: list[Sent] = field(default_factory=list)  # read, and not yet saved
 
 
 class Synchroniser:
@@ -116,6 +119,8 @@ class Synchroniser:
                 outcome = self._teacher.learn(material, lesson, is_vouched=is_vouched)
                 self.report.outcomes[lesson.label][outcome] += 1
             for visit, notes in seen.items():
+                self.report.sent += note_sent(connection, self._filter.users, visit.sent)
+                visit.sent.clear()
                 save_seen(connection, visit.mailbox.name, notes)
 
     def _read(
@@ -130,6 +135,8 @@ class Synchroniser:
                     yield item, Seen(item.in_junk, is_settled=True), None
                 continue
             _, message = saved
+            if item.holds is Holds.SENT and self._filter.config.sender.correspondents:
+                visit.sent.append(Sent(visit.user, message.mail))
             note, kind = visit.survey.read(item, message)
             taught = kind and (self._teacher.prepare(message), Lesson(*kind, visit.user, Via.SYNC))
             yield item, note, taught

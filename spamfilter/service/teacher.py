@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from enum import StrEnum
 from itertools import islice
 from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from spamfilter.facts import Finding
 from spamfilter.features.fingerprint import Fingerprint, author_of
 from spamfilter.features.groups import Observed, extract
 from spamfilter.features.likeness import Likeness
@@ -17,6 +19,7 @@ from spamfilter.learners.model import MIN_LESSONS
 from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import Claim, Reach
 from spamfilter.mail.saved import SavedMessage
+from spamfilter.sender.record import as_plain
 from spamfilter.service.filter import Filter
 from spamfilter.service.personal import stored_names
 from spamfilter.service.trainer import Trainer
@@ -47,7 +50,7 @@ class Teacher:
     """Records lessons, and teaches the filter's own model those that it is to take."""
 
     def __init__(self, store: Store, spam_filter: Filter) -> None:
-        self._filter = spam_filter
+        self._filter = replace(spam_filter, key=store.key)
         self._trainer = Trainer(store, spam_filter)
         self._imported = 0
 
@@ -107,15 +110,17 @@ class Teacher:
     def prepare(self, message: SavedMessage) -> Material:
         """The slow part of a lesson, which is done before the database is locked."""
         facts = self._filter.facts_of(message)
-        rules = tuple(sorted(self._filter.rules.match(message.mail)))
-        features = extract(Observed(message.mail, rules))
+        mail = self._filter.examiner.without_own_results(message.mail, facts)
+        rules = tuple(sorted(self._filter.rules.match(mail, facts)))
+        features = extract(Observed(mail, rules))
         return Material(
             message.identity,
             Taught(features, rules),
             Likeness.of(message.mail, features),
             Fingerprint.of(message.mail, features),
             author_of(message.mail),
-            {"sender": facts.sender, "client": str(facts.client or "")},
+            Finding.AUTHOR_PROVEN in facts.findings,
+            as_plain(facts),
             message.without_attachments() if self._filter.config.learning.keep_text else None,
         )
 

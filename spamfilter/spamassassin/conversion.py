@@ -13,6 +13,9 @@ from spamfilter.yamlfile import number
 
 _LISTS = {
     "welcomelist_from": Kind.ALLOW,
+    "welcomelist_auth": Kind.ALLOW_AUTHENTICATED,
+    "welcomelist_from_spf": Kind.ALLOW_AUTHENTICATED,
+    "welcomelist_from_dkim": Kind.ALLOW_AUTHENTICATED,
     "blocklist_from": Kind.BLOCK,
     "blocklist_uri_host": Kind.BLOCK_URL,
 }
@@ -20,7 +23,7 @@ _WHOLE_DOMAIN = re.compile(r"^\*@(?:\*\.)?|^\*\.")
 _TEMPLATE_TAG = re.compile(r"[ :=/(]*_[A-Z]+(?:\([^)]*\))?_\)?")
 _REASONS = {
     r"(?:def_|un)?welcomelist_(?:auth|from_(?:rcvd|spf|dkim))": (
-        "it needs proof of the sender; without that, a forger would be let in too"
+        "it has no counterpart; try `allow --require-auth`"
     ),
     r"welcomelist_to|(?:more|all)_spam_to": "give the recipient a threshold in users.thresholds",
     r"(?:use_)?bayes.*|.*auto_?learn.*": "it is for SpamAssassin's learner; teach ours with sync",
@@ -69,6 +72,8 @@ class Conversion:
     def _take_entries(self, line: Line) -> None:
         if not (words := line.value.replace(",", " ").split()):
             raise ValueError("it names no one")
+        if line.key.endswith("_dkim") and len(words) > 1:
+            raise ValueError("only the author's own domain can vouch for them here")
         for word in words:
             value = _WHOLE_DOMAIN.sub("", word)
             try:

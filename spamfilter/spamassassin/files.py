@@ -8,6 +8,7 @@ import yaml
 
 from spamfilter.config import Config
 from spamfilter.errors import UserError
+from spamfilter.facts import Finding
 from spamfilter.rules.lists import Kind
 from spamfilter.rules.loading import load_rules
 from spamfilter.rules.ruleset import LIMIT_HITS
@@ -20,13 +21,18 @@ SITE_FILE = Path("/etc/spamassassin/local.cf")
 SETTINGS_NAME = "config.imported.yaml"
 RULES_NAME = "spamassassin-rules.yaml"
 
-_LIST_KEYS = {Kind.ALLOW: "allow", Kind.BLOCK: "block", Kind.BLOCK_URL: "block_urls"}
+_LIST_KEYS = {
+    Kind.ALLOW_AUTHENTICATED: "allow_authenticated",
+    Kind.ALLOW: "allow",
+    Kind.BLOCK: "block",
+    Kind.BLOCK_URL: "block_urls",
+}
 
 
 def convert(config: Config, paths: Sequence[Path], user: str | None) -> Conversion:
-    rules = load_rules(config.rules).everything
+    rules = load_rules(config).everything
     taken = {rule.name.upper() for rule in rules if rule.place.file.name != RULES_NAME}
-    taken |= {hit.name for hit in LIMIT_HITS.values()}
+    taken |= {*Finding, *(hit.name for hit in LIMIT_HITS.values())}
     return Conversion(_lines(paths or [SITE_FILE], user, Users(config.users)), taken)
 
 

@@ -1,6 +1,7 @@
 """Opening the database, and its transactions."""
 
 import os
+import secrets
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from spamfilter.store.migrations import migrate
 
 LOCK_WAIT_SECONDS = 60
 
+_KEY_NAME = "facts"
+_KEY = select(tables.secrets.c.value).where(tables.secrets.c.name == _KEY_NAME)
 _REVISION = select(tables.store.c.revision)
 
 
@@ -25,6 +28,7 @@ class Subject(StrEnum):
 
     LESSONS = "lessons"
     LISTS = "lists"
+    CORRESPONDENTS = "correspondents"
     MODELS = "models"  # rebuilt from the same lessons
 
 
@@ -87,8 +91,13 @@ class Store:
                 found = _format(connection) or self._create_tables(connection)
                 if found < tables.FORMAT:
                     migrate(connection, found)
+                if found <= tables.FORMAT and not connection.scalar(_KEY):
+                    row = {"name": _KEY_NAME, "value": secrets.token_bytes()}
+                    connection.execute(tables.secrets.insert(), row)
         if found > tables.FORMAT:
             raise UserError(f"database: {self.name}: written by a later release (format {found})")
+        with self.reading() as connection:
+            self.key: bytes = connection.execute(_KEY).scalar_one()
 
     def _create_tables(self, connection: Connection) -> int:
         if set(inspect(connection).get_table_names()) & set(tables.metadata.tables):

@@ -84,7 +84,8 @@ class Material:
     likeness: Likeness
     fingerprint: Fingerprint
     author: str
-    facts: dict[str, str]
+    is_proven: bool
+    facts: dict[str, Any]
     text: bytes | None
 
 
@@ -197,6 +198,7 @@ def add_lesson(connection: Connection, number: int, lesson: Lesson, material: Ma
         "is_contrary": lesson.is_contrary,
         "via": lesson.via,
         "author": material.author,
+        "is_proven": material.is_proven,
         "fingerprint": material.fingerprint.to_bytes() if lesson.is_in_overlay else None,
     }
     connection.execute(_ADD_LESSON, row)

@@ -16,15 +16,15 @@ from spamfilter.store.tables import lessons, messages
 def migrate(connection: Connection, found: int) -> None:
     for number in range(found + 1, tables.FORMAT + 1):
         _STEPS[number](connection)
+    tables.metadata.create_all(connection)
+    for index in lessons.indexes:
+        index.create(connection, checkfirst=True)
     connection.execute(tables.store.update().values(format=tables.FORMAT))
 
 
 def _add_users(connection: Connection) -> None:
     for name in ("reach", "is_contrary", "via", "author", "fingerprint"):
         _add_column(connection, lessons.c[name])
-    for index in lessons.indexes:
-        index.create(connection)
-    tables.metadata.create_all(connection, [tables.users, tables.synced])
     texts = select(messages.c.id, messages.c.text).where(messages.c.text.is_not(None))
     authors = [
         {"number": number, "name": author_of(parse_header(zlib.decompress(text), delivered=True))}
@@ -35,9 +35,13 @@ def _add_users(connection: Connection) -> None:
         connection.execute(update.values(author=bindparam("name")), authors)
 
 
+def _add_senders(connection: Connection) -> None:
+    _add_column(connection, lessons.c.is_proven)
+
+
 def _add_column(connection: Connection, column: Column[Any]) -> None:
     definition = CreateColumn(column).compile(connection)
     connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {definition}")
 
 
-_STEPS: dict[int, Callable[[Connection], None]] = {2: _add_users}
+_STEPS: dict[int, Callable[[Connection], None]] = {2: _add_users, 3: _add_senders}

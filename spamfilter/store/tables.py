@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-FORMAT = 2
+FORMAT = 3
 
 metadata = MetaData()
 
@@ -63,6 +63,8 @@ lessons = Table(
     Column("via", Text, nullable=False, server_default="command"),
     Column("author", Text, nullable=False, server_default=""),
     Column("fingerprint", LargeBinary),  # if it is part of its user's overlay
+    Column("is_proven", Boolean, nullable=False, server_default=false()),  # the author
+    Index("lessons_by_proof", "is_proven", "source", "time"),
     Index("lessons_by_user", "username", "label", "time", "axis"),
     Index("lessons_by_reach", "username", "label", "reach", "time", "axis"),
     Index("lessons_by_credit", "username", "label", "is_contrary", "source", "axis"),
@@ -86,6 +88,39 @@ synced = Table(
     Column("in_junk", Boolean, nullable=False),
     Column("is_settled", Boolean, nullable=False),  # false while it waits to be read
     Column("identity", LargeBinary),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", LargeBinary, nullable=False),
+)
+
+correspondents = Table(
+    "correspondents",
+    metadata,
+    Column("username", Text, primary_key=True),
+    Column("address", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("messages", Integer, nullable=False),
+    Column("time", Double, nullable=False),
+)
+
+sent_ids = Table(
+    "sent_ids",
+    metadata,
+    Column("username", Text, primary_key=True),
+    Column("message_id", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+)
+
+greylist = Table(
+    "greylist",
+    metadata,
+    Column("key", LargeBinary, primary_key=True),
+    Column("passes_from", Double, nullable=False),
+    Column("expires", Double, nullable=False, index=True),
 )
 
 list_entries = Table(

@@ -26,6 +26,7 @@ qualify_domain = example.test
 local_interfaces = 127.0.0.1.{self.port} : 127.0.0.1.{self.return_port}
 domainlist local_domains = example.test
 keep_environment =
+smtp_enforce_sync = false
 tls_advertise_hosts =
 spamd_address = 127.0.0.1 {spamd_port or 1}
 acl_smtp_rcpt = accept
@@ -66,6 +67,11 @@ onward:
     @property
     def log(self):
         return (self._folder / "spool/mainlog").read_text()
+
+    def pretend(self, client, session):
+        """What it would answer a client from the Internet."""
+        command = ["exim4", "-C", self._folder / "exim.conf", "-bh", client]
+        return subprocess.run(command, input=session, capture_output=True).stdout
 
     def _example(self, name, site):
         # Exim's account may be unable to read the interpreter, so the test runs the command for it.

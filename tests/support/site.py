@@ -69,6 +69,7 @@ class Site:
         self.settings = {
             "database": "sqlite:///spamfilter.db",
             "workers": 1,
+            "dns": {"enabled": False},  # no test may ask the system's resolver
             "proxy": {"listen": f"127.0.0.1:{self.port}"},
         }
         self.daemons = []

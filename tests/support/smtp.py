@@ -16,10 +16,10 @@ def stuffed(raw):
 
 
 class Client:
-    def __init__(self, port, source="127.0.0.1", greet=True):
+    def __init__(self, port, source="127.0.0.1", greet=True, first=None):
         self.link = socket.create_connection(("127.0.0.1", port), 60, (source, 0))
         self._lines = self.link.makefile("rb")
-        self.greeting = self.reply()
+        self.greeting = self.say(first) if first else self.reply()
         self.features = self.say("EHLO client.example") if greet else ""
 
     def __enter__(self):

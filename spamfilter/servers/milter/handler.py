@@ -1,11 +1,16 @@
 """The milter's answers: to each recipient, and to the end of a message."""
 
+import asyncio
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from spamfilter.addresses import NextHop
-from spamfilter.mail.edit import Edit
+from spamfilter.errors import UserError
+from spamfilter.mail.edit import Edit, header_end
+from spamfilter.mail.limits import MAX_HEADER_BYTES
 from spamfilter.mail.message import Raw
+from spamfilter.sender.client import is_trusted
 from spamfilter.servers.conversation import Services
 from spamfilter.servers.milter import wire
 from spamfilter.servers.milter.message import Addressee, Message
@@ -15,12 +20,14 @@ from spamfilter.servers.smtp.envelope import Envelope, Forwarded
 from spamfilter.servers.smtp.hop import deliver_copy
 from spamfilter.servers.smtp.relay import Relay
 from spamfilter.servers.smtp.reply import Refusal, Reply
+from spamfilter.service.errands import NoteSent
 from spamfilter.service.helper import Busy
 from spamfilter.service.log_line import log_line
 from spamfilter.service.stamp import new_id, stamp
 from spamfilter.verdict import Action, Verdict, mildest, outlook
 
 MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
+MAX_NOTING_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +82,8 @@ class Handler:
             if outcome.served and not outcome.unserved:
                 return wire.DISCARD
             edit = await self._judge(message, raw, outcome) if self.is_scanned(message) else None
+            if message.login or not self.is_scanned(message):
+                await self._note_sent(message, raw, outcome.unserved)
         except (Refusal, OSError) as error:
             refusal = error if isinstance(error, Refusal) else Refusal(replies.NO_ROOM, str(error))
             return self._refuse(message, refusal, outcome)
@@ -108,19 +117,17 @@ class Handler:
 
     async def _judge(self, message: Message, raw: Raw, outcome: _Outcome) -> Edit:
         recipients = outcome.recipients = outcome.unserved
+        arrival = message.arrival(recipients)
         try:
             verdicts = outcome.verdicts = await self._services.judge.verdicts(
-                raw,
-                message.sender.address,
-                message.client.address,
-                [it.address for it in recipients] or [""],
-                may_refuse=not message.client.is_local,
-                may_teach=not message.login,
+                raw, arrival, may_refuse=not message.client.is_local, may_teach=not message.login
             )
         except Busy:
             raise Refusal(replies.BUSY) from None
         if verdicts[0].action is Action.REJECT and self._may_refuse(message):
             raise Refusal(replies.SPAM)
+        if self._may_refuse(message) and await self._services.is_greylisted(arrival, verdicts):
+            raise Refusal(replies.GREYLISTED)
         # A milter has one message to mark, so any tagged copy has to go another way.
         verdict = mildest(verdicts)
         others = {
@@ -135,6 +142,18 @@ class Handler:
             except Refusal as refusal:
                 outcome.details["untagged_for_all"] = str(refusal)
         return stamp(verdict, outcome.scan_id, self._config)
+
+    async def _note_sent(self, message: Message, raw: Raw, recipients: list[Addressee]) -> None:
+        """Without a login, only the site's own hosts are believed about who is writing."""
+        client, sender = message.client.address, message.sender.address
+        is_own_host = not client or is_trusted(client, self._config.trusted_networks)
+        if not (self._config.sender.correspondents and sender and (message.login or is_own_host)):
+            return
+        with suppress(UserError, TimeoutError):  # the mail itself matters more
+            user = self._services.judge.current_filter().users.checked_name(message.login or sender)
+            errand = NoteSent(user, [it.address for it in recipients])
+            header = raw[: min(header_end(raw), MAX_HEADER_BYTES)]
+            await asyncio.wait_for(self._services.tutor.leave(errand, header), MAX_NOTING_SECONDS)
 
     async def _send_copy(
         self, message: Message, raw: Raw, verdicts: dict[Addressee, Verdict], scan_id: str

@@ -3,13 +3,14 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from spamfilter.addresses import IPAddress, ip_address
 from spamfilter.errors import printable
-from spamfilter.mail.additions import VERDICT_PREFIXES
+from spamfilter.facts import Arrival
+from spamfilter.mail.additions import RESULTS_AUTHOR_CHARS, RESULTS_FIELD, VERDICT_PREFIXES
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
 from spamfilter.mail.spool import Spool, crlf_copy
@@ -20,6 +21,7 @@ from spamfilter.servers.smtp.envelope import Party
 from spamfilter.service.stamp import date_at
 
 _VERDICT_PREFIXES = tuple(prefix.encode() for prefix in VERDICT_PREFIXES)
+_RESULTS = RESULTS_FIELD.lower().encode()
 _NOT_IN_A_NAME = re.compile(r"[^\w.:\[\]-]")
 _MAX_NAME_CHARS = 255
 
@@ -67,7 +69,7 @@ class Message:
         self.sender = sender
         self.recipients: list[Addressee] = []
         self.macros: dict[str, str] = {}
-        self.is_wanted = True  # or its content is not kept
+        self.is_wanted = True  # or only its header is kept
         self.size = 0
         self.message_id = ""
         self._max_bytes = max_bytes
@@ -75,6 +77,7 @@ class Message:
         self._is_in_body = False
         self._subject: tuple[bytes, bytes] | None = None
         self._verdict_fields: Counter[bytes] = Counter()
+        self._results: list[bytes] = []
 
     @property
     def login(self) -> str:
@@ -88,10 +91,18 @@ class Message:
     def is_whole(self) -> bool:
         return self.size <= self._max_bytes
 
+    def arrival(self, recipients: Iterable[Addressee]) -> Arrival:
+        client, addresses = self.client, tuple(it.address for it in recipients)
+        return Arrival(
+            self.sender.address, client.address, client.helo, addresses, bool(self.login)
+        )
+
     def add_field(self, name: bytes, value: bytes) -> None:
         lower = name.strip().lower()
         if lower.startswith(_VERDICT_PREFIXES):
             self._verdict_fields[lower] += 1
+        elif lower == _RESULTS:
+            self._results.append(value[:RESULTS_AUTHOR_CHARS])
         elif lower == b"subject":
             self._subject = self._subject or (name, value)
         elif lower == b"message-id":
@@ -117,6 +128,9 @@ class Message:
         for name, count in self._verdict_fields.items() if edit.remove_verdicts else ():
             # From the last, since each deletion renumbers those after it.
             yield from (wire.change_field(name, number, b"") for number in range(count, 0, -1))
+        for number, results in reversed([*enumerate(self._results, 1)]):
+            if edit.removes_results(results):
+                yield wire.change_field(_RESULTS, number, b"")
         if self._subject and (tag := edit.tag_before(self._subject[1].lstrip(b" \t"))):
             name, subject = self._subject
             value = lead + tag.replace(b"\r\n", b"\n") + subject.lstrip(b" \t")
@@ -125,7 +139,7 @@ class Message:
             yield wire.insert_field(title.encode(), lead + text.replace("\r\n", "\n").encode())
 
     def _add(self, block: bytes) -> None:
-        if not self.is_wanted:
+        if self._is_in_body and not self.is_wanted:
             self.size += len(block)
             return
         if not self.size:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from itertools import islice
 
+from spamfilter.addresses import ascii_domain
 from spamfilter.config import Config, Mode
 from spamfilter.mail.edit import header_end
 from spamfilter.mail.limits import MAX_HEADER_BYTES
@@ -15,11 +16,13 @@ from spamfilter.servers.smtp.reply import NextHopRefusal, Refusal, Reply
 
 MAX_HOPS = 100  # the least that RFC 5321 advises
 
+_ROUTED = re.compile(r"[@%!<>]")
 _RECEIVED = re.compile(rb"\n[Rr](?i:eceived):")
 
 
 class Admission:
     def __init__(self, config: Config, forwarded: Forwarded) -> None:
+        self._config = config
         # Once a message is queued, a refusal becomes a bounce to a sender who may be forged.
         self.is_before_queue = config.proxy.mode is Mode.BEFORE_QUEUE and not forwarded.queue_id
         self.may_refuse = self.is_before_queue and not config.observe
@@ -35,6 +38,13 @@ class Admission:
         size = sender.parameter("SIZE") or ""
         if self.size_limit and size.isdecimal() and int(size) > self.size_limit:
             raise Refusal(replies.TOO_LARGE)
+
+    def check_destination(self, recipient: Party) -> None:
+        """For a stranger, since the next hop relays whatever comes from us."""
+        local, _, domain = recipient.path.lower().rpartition("@")
+        is_ours = ascii_domain(domain) in self._config.all_own_domains and not _ROUTED.search(local)
+        if not is_ours and recipient.path.lower() != "postmaster":
+            raise Refusal(replies.NO_RELAYING)
 
     def content(self, incoming: Incoming, sender: Party, extensions: Collection[str]) -> Raw:
         """The message, if a next hop with these extensions can be given it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spamfilter.addresses import IPAddress, ip_address
+from spamfilter.facts import Arrival
 from spamfilter.servers.smtp.reply import BAD_SYNTAX, Refusal
 
 XFORWARD_NAMES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
@@ -58,6 +59,10 @@ class Forwarded(dict[str, str]):
         return ip_address(self._decoded("ADDR"))
 
     @property
+    def helo(self) -> str:
+        return self._decoded("HELO")
+
+    @property
     def queue_id(self) -> str:
         return self._decoded("IDENT")
 
@@ -74,10 +79,18 @@ class Envelope:
     forwarded: Forwarded
     peer: IPAddress | None
     recipients: list[Party] = field(default_factory=list)
+    is_proxied: bool = False  # by a load balancer, so no mail server of ours has seen it
 
     @property
-    def client(self) -> IPAddress | None:
-        return self.forwarded.client or self.peer
+    def arrival(self) -> Arrival:
+        client, recipients = self.forwarded.client, tuple(it.address for it in self.recipients)
+        told = self.sender.address, client or self.peer, self.forwarded.helo, recipients
+        return Arrival(*told, has_own_received=not self.is_proxied)
+
+
+def xtext(text: str) -> str:
+    data = text.encode(errors="surrogateescape")[:255]
+    return "".join(chr(it) if 32 < it < 127 and it not in b"+=" else f"+{it:02X}" for it in data)
 
 
 def parse_party(keyword: str, argument: str | None) -> Party:

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 from spamfilter.config import ProxySettings
+from spamfilter.facts import Arrival
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
 from spamfilter.servers.conversation import Services
@@ -29,7 +30,7 @@ class Proxy:
         self.config = services.config
         self.hostname = services.hostname
         self.hop = open_hop(self.config.proxy, self.hostname)
-        self._judge = services.judge
+        self._services = services
 
     async def finish(self, envelope: Envelope, delivery: Delivery, incoming: Incoming) -> Reply:
         """Scan, deliver and log. The reply is a success only if the next hop has every copy."""
@@ -41,9 +42,13 @@ class Proxy:
         try:
             with closing(incoming):
                 raw = admission.content(incoming, envelope.sender, delivery.extensions)
-            verdicts = await self._verdicts(raw, envelope, admission)
+            verdicts = await self._verdicts(raw, envelope.arrival, admission)
             if verdicts[0].action is Action.REJECT and admission.may_refuse:
                 raise Refusal(replies.SPAM)
+            if admission.may_refuse and await self._services.is_greylisted(
+                envelope.arrival, verdicts
+            ):
+                raise Refusal(replies.GREYLISTED)
             reply = await self._deliver(raw, envelope, delivery, verdicts, scan_id)
         except Refusal as refusal:
             reply, cause = admission.answer(refusal), refusal.cause
@@ -61,14 +66,10 @@ class Proxy:
         log.info("%s", log_line(scan_id, sender, addresses, verdicts, incoming.size, details))
         return reply
 
-    async def _verdicts(self, raw: Raw, envelope: Envelope, admission: Admission) -> list[Verdict]:
+    async def _verdicts(self, raw: Raw, arrival: Arrival, admission: Admission) -> list[Verdict]:
         try:
-            return await self._judge.verdicts(
-                raw,
-                envelope.sender.address,
-                envelope.client,
-                [recipient.address for recipient in envelope.recipients],
-                may_refuse=admission.is_before_queue,
+            return await self._services.judge.verdicts(
+                raw, arrival, may_refuse=admission.is_before_queue
             )
         except Busy:
             raise Refusal(replies.BUSY) from None

@@ -5,8 +5,10 @@ import logging
 import time
 from collections import defaultdict
 from functools import lru_cache
+from ipaddress import IPv4Address
 from typing import Any
 
+from aiosmtpd.proxy_protocol import get_proxy
 from aiosmtpd.smtp import SMTP
 
 from spamfilter.addresses import IPAddress, ip_address
@@ -21,6 +23,7 @@ from spamfilter.servers.smtp.envelope import (
     Forwarded,
     parse_party,
     parse_xforward,
+    xtext,
 )
 from spamfilter.servers.smtp.hop import RELAYED_EXTENSIONS, Delivery
 from spamfilter.servers.smtp.proxy import Proxy
@@ -30,7 +33,9 @@ from spamfilter.servers.traffic import MAX_CONNECTIONS, Traffic
 MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
 MAX_COMMAND_BYTES = 4_096  # Postfix takes 2,048
 MAX_IDLE_SECONDS = 300
+MAX_PROXY_HEADER_SECONDS = 10
 
+_UNKNOWN_CLIENT = IPv4Address("0.0.0.0")
 _BLOCK_BYTES = 256 * 1024
 _COMMANDS = ("DATA", "EHLO", "HELO", "MAIL", "NOOP", "QUIT", "RCPT", "RSET", "VRFY", "XFORWARD")
 _METHODS = [f"smtp_{command}" for command in _COMMANDS]
@@ -58,6 +63,7 @@ class Session(SMTP):
         self._traffic = traffic
         self._lines = traffic.lines["proxy"]
         self._peer: IPAddress | None = None
+        self._stranger: IPAddress | None = None  # whom a load balancer has put through
         self._forwarded = Forwarded()
         self._envelope: Envelope | None = None
         self._delivery: Delivery | None = None
@@ -109,6 +115,8 @@ class Session(SMTP):
     async def smtp_XFORWARD(self, argument: str | None) -> None:
         if self._envelope:
             raise Refusal(replies.IN_TRANSACTION)
+        if self._stranger:
+            raise Refusal(replies.NO_XFORWARD)
         self._forwarded.update(parse_xforward(argument))
         await self._answer(replies.OK)
 
@@ -120,7 +128,13 @@ class Session(SMTP):
         if not self._traffic.takes_new_mail:
             self.hang_up(replies.SHUTTING_DOWN)
             return
-        envelope = Envelope(parse_party("FROM", arg), self._forwarded, self._peer)
+        if self._stranger:
+            address = (
+                f"IPV6:{self._stranger}" if self._stranger.version == 6 else str(self._stranger)
+            )
+            self._forwarded.update(ADDR=address, HELO=xtext(self.session.host_name))
+        sender = parse_party("FROM", arg)
+        envelope = Envelope(sender, self._forwarded, self._peer, is_proxied=bool(self._stranger))
         self._admission.check_declared_size(envelope.sender)
         self._envelope = envelope
         try:
@@ -136,6 +150,8 @@ class Session(SMTP):
         recipient = parse_party("TO", arg)
         if not recipient.path:
             raise Refusal(replies.BAD_SYNTAX)
+        if self._stranger:
+            self._admission.check_destination(recipient)
         if len(self._envelope.recipients) >= MAX_RECIPIENTS:
             raise Refusal(replies.TOO_MANY_RECIPIENTS)
         reply = await self._delivery.add_recipient(recipient)
@@ -188,7 +204,23 @@ class Session(SMTP):
             self.hang_up(replies.TOO_MANY_CONNECTIONS)
         else:
             self._lines.add(self)
-            await super()._handle_client()
+            if not self._proxy.config.proxy.proxy_protocol or await self._read_proxy_header():
+                await super()._handle_client()
+
+    async def _read_proxy_header(self) -> bool:
+        try:
+            header = await asyncio.wait_for(get_proxy(self._reader), MAX_PROXY_HEADER_SECONDS)
+        except Exception:  # the library lets several kinds through
+            header = None
+        if not header:
+            log.warning("closed a connection that did not start with a PROXY header")
+            self._writer.close()
+            return False
+        # With no address it is the balancer's own check, which must not be taken for ours.
+        client = ip_address(str(header.src_addr)) or _UNKNOWN_CLIENT
+        if not is_trusted(client, self._proxy.config.trusted_networks):
+            self._stranger = client
+        return True
 
     async def _receive(self, incoming: Incoming) -> Incoming:
         try:

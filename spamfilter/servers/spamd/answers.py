@@ -7,7 +7,7 @@ from spamfilter.config import Config
 from spamfilter.errors import printable
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.message import Raw
-from spamfilter.service.stamp import stamp
+from spamfilter.service.stamp import sender_fields, stamp
 from spamfilter.verdict import Verdict
 
 MAX_REPORTED_HITS = 50  # Exim reads 32 kB, and puts the report into a header
@@ -19,6 +19,7 @@ class Judged(NamedTuple):
     verdict: Verdict
     scan_id: str
     config: Config
+    is_greylisted: bool = False
 
     @property
     def is_spam(self) -> bool:
@@ -46,10 +47,13 @@ def _report(judged: Judged) -> Iterator[bytes]:
     verdict = judged.verdict
     described = {hit.name: hit.description[:MAX_DESCRIPTION_CHARS] for hit in verdict.hits}
     trial = "observed only: " if judged.config.observe else ""
-    outcome = f"{trial}{verdict.label} ({verdict.action}), score {verdict.shown_score}"
+    action = "greylist" if judged.is_greylisted else verdict.action
+    outcome = f"{trial}{verdict.label} ({action}), score {verdict.shown_score}"
     lines = [f"{outcome}, ID {judged.scan_id}"]
     for name, points in verdict.reasons[:MAX_REPORTED_HITS]:
         lines.append(f"{points:6.1f} {name} {described.get(name, 'What has been taught')}".rstrip())
+    for name, value in [] if judged.config.observe else sender_fields(verdict.evidence):
+        lines.append(f"[{name}: {' '.join(value.split())}]")  # for Exim to add
     yield "".join(f"{printable(line)}\n" for line in lines).encode("ascii", "backslashreplace")
 
 

@@ -8,6 +8,7 @@ from itertools import chain
 
 from spamfilter.addresses import ip_address
 from spamfilter.errors import UserError, printable
+from spamfilter.facts import Arrival
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.handed import Handed
 from spamfilter.mail.message import Raw
@@ -103,19 +104,18 @@ class Session(Conversation):
             handed = Handed.of(message)
             sender = request.fields.get("sender", handed.sender)
             recipients = [user] if user or not handed.recipients else handed.recipients
+            peer = ip_address(request.fields.get("client", ""))
+            arrival = Arrival(sender, peer, recipients=tuple(recipients))
+            is_exim = bool(handed.recipients)  # which asks before it has taken the message
             verdicts = await self.services.judge.verdicts(
-                handed.raw,
-                sender,
-                ip_address(request.fields.get("client", "")),
-                recipients,
-                may_refuse=bool(handed.recipients),  # Exim asks before it has taken the message
-                may_teach=self.may_teach_site,
+                handed.raw, arrival, may_refuse=is_exim, may_teach=self.may_teach_site
             )
         except Busy:
             raise Failure(Status.EX_TEMPFAIL, "too busy, try again later") from None
         except OSError as error:
             raise Failure(Status.EX_TEMPFAIL, f"spool file: {error.strerror}") from error
-        judged = Judged(message, mildest(verdicts), new_id(), self.config)
+        is_greylisted = is_exim and await self.services.is_greylisted(arrival, verdicts)
+        judged = Judged(message, mildest(verdicts), new_id(), self.config, is_greylisted)
         # First, since Exim looks for it nowhere else.
         fields: dict[str, object] = {"Spam": spam_field(judged)}
         body = BODIES[request.verb]

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from spamfilter.addresses import Address, Network, NextHop, forms_of
+from spamfilter.addresses import Address, Network, NextHop, ascii_domain, forms_of
+from spamfilter.config.sender import Dns, Greylisting, SenderSettings
 from spamfilter.yamlfile import Place, WrongField, number, read_yaml, typed_path
 
 SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
@@ -74,6 +75,7 @@ class ProxySettings:
     listen: Address = Address("127.0.0.1", 10025)
     next_hop: NextHop = NextHop("smtp", Address("127.0.0.1", 10026))
     mode: Mode = Mode.BEFORE_QUEUE
+    proxy_protocol: bool = False
     max_message_size: Size = Size.from_text("100M")
     next_hop_timeout: float = 60  # Postfix waits 100 s for a before-queue filter
 
@@ -123,6 +125,7 @@ class RuleSettings:
 @dataclass(frozen=True)
 class ListFiles:
     allow: tuple[Path, ...] = ()
+    allow_authenticated: tuple[Path, ...] = ()
     block: tuple[Path, ...] = ()
     block_urls: tuple[Path, ...] = ()
 
@@ -137,12 +140,6 @@ class Learning:
         if not MIN_FALSE_POSITIVE_RATE <= self.false_positive_rate <= MAX_FALSE_POSITIVE_RATE:
             limits = f"{MIN_FALSE_POSITIVE_RATE:.2%} and {MAX_FALSE_POSITIVE_RATE:.0%}"
             raise WrongField("false_positive_rate", f"must lie between {limits}, as 0.1% does")
-
-
-@dataclass(frozen=True)
-class Dns:
-    enabled: bool = True
-    servers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -244,7 +241,10 @@ class Config:
     learner: LearnerName = LearnerName.BAYES
     learning: Learning = Learning()
     workers: Workers = Workers.from_text("auto")
+    own_domains: tuple[str, ...] = ()
     dns: Dns = Dns()
+    sender: SenderSettings = field(default_factory=SenderSettings)
+    greylisting: Greylisting = Greylisting()
     users: UserSettings = field(default_factory=UserSettings)
     reports: Reports = Reports()
     sync: Sync = Sync()
@@ -269,8 +269,17 @@ class Config:
                 self.thresholds.overridden(_in_lower_case(own))
             except ValueError as error:
                 raise WrongField("users", f"thresholds of {whose}: {error}") from error
+        if self.proxy.proxy_protocol and not self.all_own_domains:
+            raise WrongField(
+                "proxy", "proxy_protocol needs own_domains, or it would relay for anyone"
+            )
         if self.proxy.enabled and self.proxy.listen.is_same(self.milter.copies_to or Address()):
             raise WrongField("milter", "copies_to is where the filter itself listens")
+
+    @property
+    def all_own_domains(self) -> set[str]:
+        named = (*self.own_domains, *self.users.domains)
+        return {ascii_domain(name.strip().lstrip("@").lower()) for name in named}
 
     @cached_property
     def own_thresholds(self) -> dict[str, Thresholds]:

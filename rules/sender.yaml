@@ -1,0 +1,141 @@
+# What the checks on the sender have found; docs/senders.md lists the signs. These never fade,
+# since a good copy of a bank's mail has all the words that the learner knows as ham.
+# Forwarding breaks SPF and lists break DKIM, so no failure counts where either shows.
+
+rules:
+  - name: SPF_FAILS
+    description: The envelope's domain does not let this client send its mail
+    all: [SPF_FAIL]
+    none: [FORWARDED, AUTHOR_PROVEN]
+    points: 1.5
+    fades: false
+    examples:
+      hit: {findings: SPF_FAIL}
+      miss: [{findings: [SPF_FAIL, AUTHOR_PROVEN]}, {findings: [SPF_FAIL, FORWARDED]}]
+
+  - name: SPF_DOUBTS
+    description: The envelope's domain does not expect this client to send its mail
+    all: [SPF_SOFTFAIL]
+    none: [FORWARDED, AUTHOR_PROVEN]
+    points: 0.7
+    fades: false
+    examples:
+      hit: {findings: SPF_SOFTFAIL}
+      miss: {findings: [SPF_SOFTFAIL, FORWARDED]}
+
+  - name: DKIM_BROKEN
+    description: Has signatures, none of which holds
+    all: [DKIM_FAIL]
+    none: [FORWARDED, AUTHOR_PROVEN]
+    points: 0.3
+    fades: false
+    examples:
+      hit: {findings: DKIM_FAIL}
+      miss: {findings: [DKIM_FAIL, FORWARDED]}
+
+  - name: DMARC_FAILS
+    description: Nothing shows that it comes from the domain in From
+    all: [DMARC_FAIL]
+    none: [FORWARDED]
+    points: 1.5
+    fades: false
+    examples:
+      hit: {findings: DMARC_FAIL}
+      miss: {findings: [DMARC_FAIL, FORWARDED]}
+
+  - name: DMARC_DISOWNS
+    description: The domain in From asks that such mail be treated as forged
+    any: [DMARC_QUARANTINE, DMARC_REJECT]
+    none: [FORWARDED]
+    points: 4.5
+    fades: false
+    examples:
+      hit: {findings: DMARC_QUARANTINE}
+      miss: [{findings: DMARC_FAIL}, {findings: [DMARC_REJECT, FORWARDED]}]
+
+  - name: OWN_DOMAIN_FROM_OUTSIDE
+    description: Claims to be from this site, but comes from outside, and has no proof
+    all: [OWN_DOMAIN_UNPROVEN]
+    none: [FORWARDED]
+    points: 2.5
+    fades: false
+    examples:
+      hit: {findings: OWN_DOMAIN_UNPROVEN}
+      miss: {findings: [OWN_DOMAIN_UNPROVEN, FORWARDED]}
+
+  - name: OWN_DOMAIN_FORGED
+    description: Claims to be from this site, whose own records say otherwise
+    all: [OWN_DOMAIN_FROM_OUTSIDE, AUTHOR_DISPROVEN]
+    points: 2.5
+    fades: false
+    examples:
+      hit: {findings: [OWN_DOMAIN_UNPROVEN, AUTHOR_DISPROVEN]}
+      miss: {findings: OWN_DOMAIN_UNPROVEN}
+
+  - name: OWN_DOMAIN_IMITATED
+    description: Comes from a domain that differs from one of this site's by a letter or so
+    all: [LIKE_OWN_DOMAIN]
+    none: [FROM_A_LIST]
+    points: 3.5
+    fades: false
+    examples:
+      hit: {findings: LIKE_OWN_DOMAIN}
+      miss: Hello
+
+  - name: OWN_DOMAIN_MISREAD
+    description: Comes from a domain that is made to be misread as one of this site's
+    all: [READS_AS_OWN_DOMAIN]
+    points: 2.5
+    fades: false
+    examples:
+      hit: {findings: READS_AS_OWN_DOMAIN}
+      miss: {findings: LIKE_OWN_DOMAIN}
+
+  - name: PROTECTED_NAME_BORROWED
+    description: Has a protected person's name, and not their address
+    all: [PROTECTED_NAME]
+    none: [FROM_A_LIST, FROM_A_GROUP, ON_BEHALF, SIGNED_BY_BRAND]
+    points: 4
+    fades: false
+    examples:
+      hit: {findings: PROTECTED_NAME}
+      miss: {findings: PROTECTED_NAME, header: {List-Post: '<mailto:users@example.org>'}}
+
+  - name: PROTECTED_NAME_AT_FREE_MAIL
+    description: Has a protected person's name, on a mailbox that anyone can open
+    all: [PROTECTED_NAME_BORROWED, FROM_FREE_MAIL]
+    points: 2
+    fades: false
+    examples:
+      hit: {findings: PROTECTED_NAME, author: a@gmail.com}
+      miss: {findings: PROTECTED_NAME}
+
+  - name: CLIENT_NAMELESS
+    description: The client has no name in the DNS, or a false one
+    any: [NO_REVERSE_NAME, FALSE_REVERSE_NAME]
+    none: [AUTHOR_PROVEN]
+    points: 0.7
+    fades: false
+    examples:
+      hit: {findings: NO_REVERSE_NAME}
+      miss: {findings: [NO_REVERSE_NAME, AUTHOR_PROVEN]}
+
+  - name: GREETS_WITHOUT_DOMAIN
+    description: The client does not give a host name as its own
+    all: [HELO_NO_DOMAIN]
+    none: [AUTHOR_PROVEN]
+    points: 0.7
+    fades: false
+    examples:
+      hit: {findings: HELO_NO_DOMAIN}
+      miss: Hello
+
+  - name: GREETS_AS_THIS_SITE
+    description: The client gives one of this site's names as its own
+    all: [HELO_IS_OURS]
+    none: [AUTHOR_PROVEN, SPF_PASS]
+    points: 1.5
+    fades: false
+    examples:
+      hit: {findings: HELO_IS_OURS}
+      miss: {findings: [HELO_IS_OURS, SPF_PASS]}

@@ -1,0 +1,151 @@
+"""The settings for what is found out about a sender."""
+
+import re
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import ClassVar, Self
+
+from spamfilter.yamlfile import WrongField
+
+MAX_DNS_SECONDS = 30.0  # with a scan, still within the 100 s that Postfix waits
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_]{0,79}")
+_HOST = re.compile(r"(?:[A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
+_ANSWERS = re.compile(r"bit (\d+)|(?:127\.\d+\.\d+\.)?(\d+)(?:-(\d+))?")
+
+
+class Listed(StrEnum):
+    CLIENT = "client"
+    SENDER = "sender"
+    URL = "url"
+
+
+@dataclass(frozen=True)
+class DnsList:
+    SHORT_FORM: ClassVar[str] = "preset"
+
+    preset: str = ""
+    name: str = ""
+    zone: str = ""
+    of: tuple[Listed, ...] = ()
+    points: float | None = None
+    answers: dict[str, float] = field(default_factory=dict)  # points, by the answer's last number
+    test: str = ""  # a domain that it always lists
+
+    def __post_init__(self) -> None:
+        if self.preset and _spelt(self.preset) not in PRESETS:
+            raise WrongField("preset", f"expected one of {', '.join(PRESETS)}, not {self.preset!r}")
+        if not self.preset and not (self.name and self.zone and (self.points or self.answers)):
+            raise ValueError("a DNS list needs a preset, or a name, a zone and points")
+        if self.name and not _NAME.fullmatch(self.name):
+            raise WrongField("name", "needs up to 80 letters, digits and underscores")
+        for key in ("zone", "test"):
+            if getattr(self, key) and not _HOST.fullmatch(getattr(self, key).strip()):
+                raise WrongField(key, "expected a domain")
+        for answer in self.answers:
+            if not _ANSWERS.fullmatch(answer.lower()):
+                raise WrongField("answers", f"expected such as 2, 4-7 or bit 8, not {answer!r}")
+
+    def completed(self) -> Self:
+        """With what its preset, or else the custom of such lists, says."""
+        base = PRESETS.get(_spelt(self.preset), self)
+        has_own_points = self.points is not None or self.answers
+        return replace(
+            self,
+            name=(self.name or base.name).upper(),
+            zone=(self.zone or base.zone).strip().rstrip("."),
+            of=self.of or base.of or (Listed.CLIENT,),
+            answers=self.answers if has_own_points else base.answers,
+            test=(self.test or base.test or "test").strip().rstrip("."),
+        )
+
+    def points_for(self, code: int) -> float:
+        found = [points for key, points in self.answers.items() if _covers(key, code)]
+        return max(found, key=abs, default=self.points or 0.0)
+
+
+def _covers(key: str, code: int) -> bool:
+    found = _ANSWERS.fullmatch(key.lower())
+    assert found is not None
+    bit, low, high = found.groups()
+    return bool(code & int(bit)) if bit else int(low) <= code <= int(high or low)
+
+
+def _spelt(preset: str) -> str:
+    return preset.strip().lower().replace("_", "-")
+
+
+_DOMAINS = (Listed.SENDER, Listed.URL)
+# docs/senders.md has their terms of use.
+PRESETS = {
+    "spamhaus-zen": DnsList(
+        name="SPAMHAUS_ZEN", zone="zen.spamhaus.org", answers={"2-9": 5, "10-11": 3.5}
+    ),
+    "spamhaus-dbl": DnsList(
+        name="SPAMHAUS_DBL",
+        zone="dbl.spamhaus.org",
+        of=_DOMAINS,
+        answers={"2-6": 5, "102-106": 1.5},
+        test="dbltest.com",
+    ),
+    "spamcop": DnsList(name="SPAMCOP", zone="bl.spamcop.net", answers={"2": 2}),
+    "uribl": DnsList(
+        name="URIBL",
+        zone="multi.uribl.com",
+        of=(Listed.URL,),
+        answers={"bit 2": 4, "bit 4": 0.5, "bit 8": 1},
+        test="test.uribl.com",
+    ),
+    "surbl": DnsList(
+        name="SURBL",
+        zone="multi.surbl.org",
+        of=(Listed.URL,),
+        answers={"bit 8": 5, "bit 16": 5, "bit 64": 4, "bit 128": 1.5},
+        test="test.surbl.org",
+    ),
+    "dnswl": DnsList(name="DNSWL", zone="list.dnswl.org", answers={"1": -0.5, "2": -2, "3": -4}),
+}
+
+
+@dataclass(frozen=True)
+class Dns:
+    enabled: bool = True
+    servers: tuple[str, ...] = ()
+    timeout: float = 4
+    lists: tuple[DnsList, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 < self.timeout <= MAX_DNS_SECONDS:
+            raise WrongField("timeout", f"must lie between 0 and {MAX_DNS_SECONDS:g} seconds")
+        names = [it.completed().name for it in self.lists]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise WrongField("lists", f"{twice[0]} is given twice")
+
+
+@dataclass(frozen=True)
+class SenderSettings:
+    receiver_name: str | None = None
+    trusted_results: tuple[str, ...] = ()
+    reject_dmarc: bool = False
+    protected_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    correspondents: bool = True
+
+    def __post_init__(self) -> None:
+        if self.receiver_name is not None and not _HOST.fullmatch(self.receiver_name):
+            raise WrongField("receiver_name", "expected a host name")
+        if short := [name for name in self.protected_names if len(name.split()) < 2]:
+            raise WrongField("protected_names", f"too many people are called {short[0]!r}")
+
+
+@dataclass(frozen=True)
+class Greylisting:
+    enabled: bool = False
+    from_score: float = 3
+    below_score: float = 8
+    delay: float = 240  # most senders try again after five minutes
+
+    def __post_init__(self) -> None:
+        if self.below_score <= self.from_score:
+            raise WrongField("below_score", f"must be above from_score, {self.from_score:g}")
+        if not 0 <= self.delay <= 3_600:
+            raise WrongField("delay", "must lie between 0 and 3600 seconds")

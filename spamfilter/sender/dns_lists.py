@@ -1,0 +1,90 @@
+"""One DNS list (RFC 5782). It is believed only while it passes its own test."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from spamfilter.addresses import IPAddress, ip_address
+from spamfilter.config.sender import DnsList, Listed
+from spamfilter.facts import Listing
+from spamfilter.learners.protocol import Allocate
+from spamfilter.sender.resolver import Lookups, side_by_side
+
+RETRY_SECONDS = 300.0
+RETEST_SECONDS = 3_600.0
+
+log = logging.getLogger(__name__)
+
+
+class ListFault(Exception):
+    """Its text names no zone, since that may hold the site's key."""
+
+
+class Consulted:
+    def __init__(self, settings: DnsList, allocate: Allocate = np.zeros) -> None:
+        self.settings = settings.completed()
+        # For all workers: until when it is off, and until when its test holds.
+        self._until = allocate((2,), np.float64)
+
+    async def listings(self, lookups: Lookups, subjects: Sequence[str]) -> list[Listing]:
+        off_until, tested_until = self._until.tolist()
+        if not subjects or time.monotonic() < off_until:
+            return []
+        try:
+            asking = [self._codes(lookups, subject) for subject in subjects]
+            if is_testing := time.monotonic() > tested_until:
+                asking.append(self.test(lookups))
+            answers = await side_by_side(asking)
+        except ListFault as fault:
+            if not lookups.is_cut_short:
+                self._switch_off(fault)
+            return []
+        if is_testing:
+            if self._until[0]:
+                log.info("the DNS list %s works again", self.settings.name)
+            self._until[:] = 0, time.monotonic() + RETEST_SECONDS
+        found = [
+            Listing(self.settings.name, subject, self.settings.points_for(code))
+            for subject, codes in zip(subjects, answers, strict=False)
+            for code in codes
+        ]
+        worst = max(found, key=lambda it: abs(it.points), default=None)
+        return [worst] if worst and worst.points else []
+
+    async def test(self, lookups: Lookups) -> list[int]:
+        """Raises `ListFault`."""
+        is_of_clients = Listed.CLIENT in self.settings.of
+        always, never = (
+            ("127.0.0.2", "127.0.0.1") if is_of_clients else (self.settings.test, "invalid")
+        )
+        listed, unlisted = await asyncio.gather(
+            *(self._codes(lookups, it) for it in (always, never))
+        )
+        if not listed:
+            raise ListFault(f"it does not list its test entry, {always}")
+        if unlisted:
+            raise ListFault(f"it lists even {never}")
+        return []
+
+    async def _codes(self, lookups: Lookups, subject: str) -> list[int]:
+        address = ip_address(subject) if subject[-1].isdigit() or ":" in subject else None
+        name = _reversed(address) if address else subject
+        if (answer := await lookups.ask(f"{name}.{self.settings.zone}", "A")) is None:
+            raise ListFault("it does not answer")
+        for code in answer:
+            is_error = code == "127.0.0.1" or code.startswith("127.255.") or code.endswith(".255")
+            if is_error or not code.startswith("127."):
+                raise ListFault(f"it answers {code}, which is an error code")
+        return [int(code.rpartition(".")[2]) for code in answer]
+
+    def _switch_off(self, fault: ListFault) -> None:
+        if not self._until[0]:
+            log.warning("the DNS list %s is off for now: %s", self.settings.name, fault)
+        self._until[:] = time.monotonic() + RETRY_SECONDS, 0
+
+
+def _reversed(address: IPAddress) -> str:
+    return address.reverse_pointer.rsplit(".", 2)[0]

@@ -1,0 +1,122 @@
+"""Before the look-ups, says what to ask; after them, what the facts are."""
+
+import socket
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+
+from spamfilter.config import Config
+from spamfilter.config.sender import Listed
+from spamfilter.facts import Arrival, Checks, Facts, Finding, Result
+from spamfilter.mail.additions import RESULTS_FIELD, author_of_results
+from spamfilter.mail.message import Mail, Raw
+from spamfilter.rules.known import Known, site_of
+from spamfilter.sender import dmarc, findings, questions
+from spamfilter.sender.client import Client, find_client, is_public, read_hop
+from spamfilter.sender.questions import Answers, Questions, domain_of, key_name, tags_of
+from spamfilter.sender.results import read_trusted
+
+MAX_RECIPIENT_DOMAINS = 20
+MAX_HELO_CHARS = 255
+_SIGNATURES_LOOKED_AT = 50
+
+
+class Examiner:
+    def __init__(self, config: Config, known: Known) -> None:
+        self._config = config
+        self._known = known
+        self._own_sites = {site_of(domain) for domain in config.all_own_domains}
+        self._protected = findings.Protected(config.sender)
+        self._trusted = {name.strip().lower() for name in config.sender.trusted_results}
+        self._hostname = socket.gethostname().lower()
+        self.asks_about_urls = any(Listed.URL in it.completed().of for it in config.dns.lists)
+
+    def client_of(self, mail: Mail, arrival: Arrival) -> Client:
+        return find_client(arrival, mail.received, self._config.trusted_networks)
+
+    def questions(self, mail: Mail, arrival: Arrival) -> Questions:
+        client = self.client_of(mail, arrival)
+        if client.is_login:
+            return Questions()
+        authors = _first(
+            (domain_of(it.address) for it in mail.authors), questions.MAX_AUTHOR_DOMAINS
+        )
+        signed = [
+            *map(tags_of, mail.field_values.get("dkim-signature", [])[:_SIGNATURES_LOOKED_AT])
+        ]
+        # The author's own first, so that others cannot crowd it out.
+        sites = set(map(site_of, authors))
+        signed.sort(key=lambda tags: site_of(domain_of(tags.get("d", ""))) not in sites)
+        hops = (read_hop(line).address for line in client.earlier[: 2 * questions.MAX_EARLIER_HOPS])
+        return Questions(
+            client.address if client.is_stranger else None,
+            client.helo[:MAX_HELO_CHARS],
+            arrival.sender,
+            tuple(it for it in hops if it and is_public(it))[: questions.MAX_EARLIER_HOPS],
+            _first(map(key_name, signed), questions.MAX_SIGNATURES),
+            authors,
+            self._url_domains(mail) if self.asks_about_urls else (),
+        )
+
+    def facts(self, raw: Raw, mail: Mail, arrival: Arrival, answers: Answers | None) -> Facts:
+        client = self.client_of(mail, arrival)
+        checks = _concluded(raw, client, answers) if answers else Checks()
+        if self._trusted and not client.is_login:
+            theirs = read_trusted(mail, client, self._trusted)
+            checks = checks._replace(
+                spf=theirs.spf if theirs.spf.result else checks.spf,
+                signatures=theirs.signatures or checks.signatures,
+                dmarc=theirs.dmarc if theirs.dmarc.result else checks.dmarc,
+            )
+        own_sites = self._own_sites | self._sites_of(arrival.recipients)
+        found = set(self._protected.imitations(mail, own_sites)) if not client.is_login else set()
+        if checks != Checks():
+            found.update(findings.of_authentication(mail, checks))
+            found.update(findings.of_client(client, checks, own_sites))
+            passed_earlier = answers is not None and answers.passed_spf_earlier
+            if passed_earlier or findings.is_forwarded(mail, arrival.sender, checks):
+                found.add(Finding.FORWARDED)
+            is_own = any(site_of(domain_of(it.address)) in own_sites for it in mail.authors)
+            if is_own and client.is_stranger and Finding.AUTHOR_PROVEN not in found:
+                results = (it.result for it in (checks.spf, checks.dmarc, *checks.signatures))
+                found.update([] if Result.TEMPERROR in results else [Finding.OWN_DOMAIN_UNPROVEN])
+        helo, receivers = client.helo[:MAX_HELO_CHARS], self.receivers(client)
+        is_direct = client.is_stranger and len(mail.received) - len(client.earlier) <= 1
+        return Facts(
+            arrival.sender, client.address, helo, checks, frozenset(found), receivers, is_direct
+        )
+
+    def receivers(self, client: Client) -> tuple[str, ...]:
+        """The names under which no one else may write results, the one in use first."""
+        names = self._config.sender.receiver_name, domain_of(client.receiver), self._hostname
+        return _first((name.lower() for name in names if name), len(names))
+
+    def without_own_results(self, mail: Mail, facts: Facts) -> Mail:
+        """Those under our name are forged, or were added after the scan; neither may score."""
+        name, forged = RESULTS_FIELD.lower(), set(facts.receivers) - self._trusted
+        if not any(author_of_results(it) in forged for it in mail.field_values.get(name, ())):
+            return mail
+        kept = [it for it in mail.fields if it[0] != name or author_of_results(it[1]) not in forged]
+        return replace(mail, fields=kept)
+
+    def _sites_of(self, recipients: Iterable[str]) -> set[str]:
+        domains = _first(map(domain_of, recipients), MAX_RECIPIENT_DOMAINS)
+        return {site_of(it) for it in domains if not self._known.is_shared(it)}
+
+    def _url_domains(self, mail: Mail) -> tuple[str, ...]:
+        """Those that can be clicked, and that nobody knows, first."""
+        hosts = {link.host: 0 for link in sorted(mail.links, key=lambda link: link.embedded)}
+        ranked = sorted(
+            hosts, key=lambda it: it in self._known.mail_services or bool(self._known.owners(it))
+        )
+        return _first((domain_of(site_of(host)) for host in ranked), questions.MAX_URL_DOMAINS)
+
+
+def _concluded(raw: Raw, client: Client, answers: Answers) -> Checks:
+    signatures = answers.verify(raw) if answers.verify else ()
+    verdict = dmarc.evaluate(answers.policies, answers.spf, signatures, can_fail=client.is_stranger)
+    return Checks(answers.spf, signatures, verdict, answers.reverse_name, answers.listings)
+
+
+def _first(names: Iterable[str], count: int) -> tuple[str, ...]:
+    return tuple(islice(dict.fromkeys(filter(None, names)), count))

@@ -1,0 +1,51 @@
+"""The facts about a sender, in words."""
+
+from collections.abc import Iterator
+
+from spamfilter.facts import Check, Facts, Finding, Result
+
+_NO_ANSWER = "the DNS gave no answer, which counts for nothing"
+_SPF = {
+    Result.PASS: "{domain} lets this client send its mail",
+    Result.FAIL: "{domain} does not let this client send its mail",
+    Result.SOFTFAIL: "{domain} does not expect this client to send its mail",
+    Result.NONE: "the envelope's domain does not say who may send its mail",
+    Result.TEMPERROR: _NO_ANSWER,
+    Result.PERMERROR: "the record of {domain} is faulty",
+}
+_DMARC = {
+    Result.PASS: "it does come from {domain}, as From says",
+    Result.FAIL: "nothing shows that it comes from {domain}, whose policy is {detail}",
+    Result.NONE: "{domain} publishes no policy",
+    Result.TEMPERROR: _NO_ANSWER,
+    Result.PERMERROR: "From has several domains, or the record is faulty",
+}
+_REVERSE_NAME = {
+    Result.PASS: "its name is {domain}",
+    Result.FAIL: "its name, {domain}, does not lead back to it",
+    Result.NONE: "it has no name",
+    Result.TEMPERROR: "its name could not be looked up",
+}
+_FAILURES = (Finding.SPF_FAIL, Finding.SPF_SOFTFAIL, Finding.DKIM_FAIL, Finding.DMARC_FAIL)
+
+
+def in_words(facts: Facts) -> Iterator[str]:
+    spf, signatures, dmarc, name, listings = facts.checks
+    if name.result:
+        greeting = f", and it greets as {facts.helo}" if facts.helo else ""
+        yield f"Client {facts.client}: {_said(_REVERSE_NAME, name)}{greeting}"
+    if spf.result:
+        yield f"SPF {spf.result}: {_said(_SPF, spf)}"
+    for result, domain, detail in signatures:
+        yield f"DKIM {result}: signed by {domain}{', but ' if detail else ''}{detail}"
+    if facts.is_checked and not signatures:
+        yield "DKIM none: it is not signed"
+    if dmarc.result:
+        yield f"DMARC {dmarc.result}: {_said(_DMARC, dmarc)}"
+    yield from (f"{listing.name} lists {listing.listed}" for listing in listings)
+    if Finding.FORWARDED in facts.findings and not facts.findings.isdisjoint(_FAILURES):
+        yield "It seems to have come through a list or a forwarder, which breaks these checks"
+
+
+def _said(wordings: dict[Result, str], check: Check) -> str:
+    return wordings.get(check.result, "{domain} leaves it open").format(**check._asdict())

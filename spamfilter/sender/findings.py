@@ -1,0 +1,113 @@
+"""Turns the results of the checks into the signs that rules build on."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import dropwhile
+
+from spamfilter.addresses import forms_of
+from spamfilter.config.sender import SenderSettings
+from spamfilter.facts import Checks, Finding, Result
+from spamfilter.mail.message import Mail
+from spamfilter.rules.known import site_of
+from spamfilter.sender.client import Client
+from spamfilter.sender.dmarc import is_aligned
+from spamfilter.sender.imitation import namesake, near_forms, reading, spelling
+from spamfilter.sender.questions import domain_of
+
+_OF_SPF = {
+    Result.PASS: Finding.SPF_PASS,
+    Result.FAIL: Finding.SPF_FAIL,
+    Result.SOFTFAIL: Finding.SPF_SOFTFAIL,
+}
+_OF_POLICY = {"quarantine": Finding.DMARC_QUARANTINE, "reject": Finding.DMARC_REJECT}
+_OF_REVERSE_NAME = {Result.NONE: Finding.NO_REVERSE_NAME, Result.FAIL: Finding.FALSE_REVERSE_NAME}
+_LIST_FIELDS = ("list-id", "list-post", "mailing-list")
+_FORWARDERS_FIELDS = frozenset(
+    "delivered-to resent-from resent-to x-forwarded-for x-forwarded-to x-sieve-redirected-from "
+    "x-ms-exchange-forwardingloop".split()
+)
+_REWRITTEN_SENDER = re.compile(r"srs[01][=+-]|.*\+(?:srs|caf_)=", re.IGNORECASE)
+
+
+def author_domain(mail: Mail) -> str:
+    """Empty if there are several."""
+    domains = {domain_of(author.address) for author in mail.authors}
+    return domains.pop() if len(domains) == 1 else ""
+
+
+def of_authentication(mail: Mail, checks: Checks) -> Iterator[Finding]:
+    if checks.spf.result in _OF_SPF:
+        yield _OF_SPF[checks.spf.result]
+    signed = {it.result for it in checks.signatures}
+    if Result.PASS in signed:
+        yield Finding.DKIM_PASS
+    elif Result.FAIL in signed:
+        yield Finding.DKIM_FAIL
+    author = author_domain(mail)
+    aligned = {
+        it.result for it in (checks.spf, *checks.signatures) if is_aligned(author, it.domain)
+    }
+    if checks.dmarc.result is Result.FAIL:
+        yield from (Finding.DMARC_FAIL, Finding.AUTHOR_DISPROVEN)
+        if checks.dmarc.detail in _OF_POLICY:
+            yield _OF_POLICY[checks.dmarc.detail]
+    elif checks.dmarc.result is Result.PASS and is_aligned(author, checks.dmarc.domain):
+        yield from (Finding.DMARC_PASS, Finding.AUTHOR_PROVEN)
+    elif Result.PASS in aligned:
+        yield Finding.AUTHOR_PROVEN
+    elif Result.TEMPERROR not in aligned and is_aligned(author, checks.spf.domain):
+        yield from [Finding.AUTHOR_DISPROVEN] * (
+            checks.spf.result in (Result.FAIL, Result.SOFTFAIL)
+        )
+
+
+def is_forwarded(mail: Mail, sender: str, checks: Checks) -> bool:
+    """All of this can be forged, so it earns nothing; it only keeps failures from counting."""
+    if _REWRITTEN_SENDER.match(sender):
+        return True
+    # A list sends under its own name, so SPF has no cause to fail.
+    if checks.spf.result is not Result.FAIL and any(it in mail.field_values for it in _LIST_FIELDS):
+        return True
+    # What stands above the latest hop is from our own delivery.
+    below = dropwhile(lambda name: name != "received", (name for name, _ in mail.fields))
+    return not _FORWARDERS_FIELDS.isdisjoint(below if mail.received else mail.field_values)
+
+
+def of_client(client: Client, checks: Checks, own_sites: Collection[str]) -> Iterator[Finding]:
+    if checks.reverse_name.result in _OF_REVERSE_NAME:
+        yield _OF_REVERSE_NAME[checks.reverse_name.result]
+    if not checks.reverse_name.result or not client.helo or client.helo.startswith("["):
+        return
+    if not (helo := domain_of(client.helo)):
+        yield Finding.HELO_NO_DOMAIN
+    elif site_of(helo) in own_sites and checks.reverse_name.result is not Result.TEMPERROR:
+        is_ours = checks.reverse_name.result is Result.PASS and is_aligned(
+            helo, checks.reverse_name.domain
+        )
+        yield from () if is_ours else [Finding.HELO_IS_OURS]
+
+
+class Protected:
+    """The site's own domains and people."""
+
+    def __init__(self, settings: SenderSettings) -> None:
+        self._names = {
+            spelling(name): {it.strip().lower().lstrip("@") for it in addresses}
+            for name, addresses in settings.protected_names.items()
+            if spelling(name)
+        }
+
+    def imitations(self, mail: Mail, own_sites: Collection[str]) -> Iterator[Finding]:
+        for name, address in mail.authors[:1]:
+            site = site_of(domain_of(address))
+            if not site or site in own_sites:
+                return
+            if own_sites and namesake(site) not in map(namesake, own_sites):
+                forms = near_forms(site)
+                if any(not forms.isdisjoint(near_forms(own)) for own in own_sites):
+                    yield Finding.LIKE_OWN_DOMAIN
+                if reading(site) in map(reading, own_sites):
+                    yield Finding.READS_AS_OWN_DOMAIN
+            allowed = self._names.get(spelling(name)) if self._names else None
+            if allowed is not None and allowed.isdisjoint(forms_of(address)):
+                yield Finding.PROTECTED_NAME

@@ -1,0 +1,35 @@
+"""Domains and names that could be taken for one another."""
+
+from ada_url import idna
+
+from spamfilter.mail.text import folded, plain
+from spamfilter.rules.known import MIN_LOOK_ALIKE_CHARS, skeleton, words_of
+
+_SLIPS_OF_COM = ("co", "cm")
+
+
+def reading(site: str) -> str:
+    """What the eye makes of a registered domain."""
+    label, _, ending = site.partition(".")
+    shown = folded(plain(idna.decode(label))) if label.startswith("xn--") else label
+    return f"{skeleton(shown)}.{ending}"
+
+
+def near_forms(site: str) -> set[str]:
+    """Two domains that differ by a letter, a swap or a hyphen have one of these in common."""
+    label = reading(site).partition(".")[0].replace("-", "")
+    if len(label) < MIN_LOOK_ALIKE_CHARS:
+        return {label}
+    return {label, *(label[:place] + label[place + 1 :] for place in range(len(label)))}
+
+
+def namesake(site: str) -> str:
+    """The same for one firm's domains in several countries, which imitate nothing."""
+    label, _, ending = site.partition(".")
+    return site if ending in _SLIPS_OF_COM else label
+
+
+def spelling(name: str) -> str:
+    """Of a person's name, in any order. Empty for one word, which too many share."""
+    words = sorted(skeleton(word) for word in words_of(name) if len(word) > 1)
+    return " ".join(words) if len(words) > 1 else ""

@@ -1,0 +1,58 @@
+"""What the DNS is asked about one message, and what comes back."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from spamfilter.addresses import MAX_DOMAIN_CHARS, IPAddress, ascii_domain
+from spamfilter.facts import Check, Listing
+from spamfilter.mail.message import Raw
+
+MAX_SIGNATURES = 5
+MAX_AUTHOR_DOMAINS = 3
+MAX_EARLIER_HOPS = 2
+MAX_URL_DOMAINS = 20
+
+_DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{1,62}")
+
+Records = tuple[bytes, ...] | None  # None if the look-up failed
+
+
+class Questions(NamedTuple):
+    client: IPAddress | None = None  # None unless it is a stranger
+    helo: str = ""
+    sender: str = ""
+    earlier_clients: tuple[IPAddress, ...] = ()
+    key_names: tuple[str, ...] = ()
+    author_domains: tuple[str, ...] = ()
+    url_domains: tuple[str, ...] = ()
+
+    @property
+    def are_none(self) -> bool:
+        return not (self.client or self.key_names or self.url_domains)
+
+
+class Answers(NamedTuple):
+    spf: Check = Check()
+    passed_spf_earlier: bool = False
+    verify: Callable[[Raw], tuple[Check, ...]] | None = None  # the signatures, with their keys
+    policies: tuple[Check, ...] = ()  # for each author's domain; `detail` is its whole record
+    reverse_name: Check = Check()
+    listings: tuple[Listing, ...] = ()
+
+
+def domain_of(address: str) -> str:
+    """Of an address, or a host itself. Empty unless it could be in the DNS."""
+    written = address.rpartition("@")[2].strip().lower()
+    domain = ascii_domain(written) if len(written) <= MAX_DOMAIN_CHARS else ""
+    return domain if _DOMAIN.fullmatch(domain) else ""
+
+
+def tags_of(text: str) -> dict[str, str]:
+    """Of a signature, or a DMARC record."""
+    pairs = (piece.partition("=") for piece in text.split(";"))
+    return {name.strip().lower(): value.strip().lower() for name, _, value in pairs}
+
+
+def key_name(tags: Mapping[str, str]) -> str:
+    return domain_of(f"{tags.get('s', '')}._domainkey.{domain_of(tags.get('d', ''))}")

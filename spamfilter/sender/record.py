@@ -1,0 +1,61 @@
+"""The facts, in a header field of the message, so that a later lesson sees what the scan saw.
+
+It is sealed with the site's key, since not every message in a mailbox has passed the filter.
+"""
+
+import base64
+import hmac
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from spamfilter.addresses import MAX_DOMAIN_CHARS, ip_address
+from spamfilter.facts import Check, Checks, Facts, Listing, Result
+from spamfilter.mail.message import Mail
+from spamfilter.mail.mime import first
+
+_VERSION = "1"
+_SEAL_BYTES = 12
+_LINE_CHARS = 76
+_FIRST_LINE_CHARS = 56
+
+
+def as_plain(facts: Facts) -> dict[str, Any]:
+    plain = {"sender": facts.sender, "client": str(facts.client or "")}
+    more = {"helo": facts.helo, "checks": facts.checks, "findings": sorted(facts.findings)}
+    return plain | more if facts.is_checked else plain
+
+
+def sealed(facts: Facts, mail: Mail, key: bytes) -> str:
+    """The field's value, folded."""
+    plain = as_plain(facts) | {"sender": facts.sender[-MAX_DOMAIN_CHARS:]}
+    data = json.dumps(list(plain.values()), separators=(",", ":")).encode()
+    text = _VERSION + base64.b64encode(_seal(data, mail, key) + data).decode()
+    starts = range(_FIRST_LINE_CHARS, len(text), _LINE_CHARS)
+    return "\r\n\t".join(
+        [text[:_FIRST_LINE_CHARS], *(text[it : it + _LINE_CHARS] for it in starts)]
+    )
+
+
+def unsealed(values: Iterable[str], mail: Mail, key: bytes) -> Facts | None:
+    for value in values if key else ():
+        try:
+            whole = base64.b64decode(value.removeprefix(_VERSION))
+        except ValueError:
+            continue
+        seal, data = whole[:_SEAL_BYTES], whole[_SEAL_BYTES:]
+        if hmac.compare_digest(seal, _seal(data, mail, key)):
+            sender, client, helo, (spf, signed, dmarc, name, listed), findings = json.loads(data)
+            signatures, listings = tuple(map(_check, signed)), tuple(Listing(*it) for it in listed)
+            checks = Checks(_check(spf), signatures, _check(dmarc), _check(name), listings)
+            return Facts(sender, ip_address(client), helo, checks, frozenset(findings))
+    return None
+
+
+def _check(plain: list[str]) -> Check:
+    return Check(Result(plain[0]), *plain[1:])
+
+
+def _seal(data: bytes, mail: Mail, key: bytes) -> bytes:
+    named = ("".join(first(mail.fields, name).split()) for name in ("from", "date", "message-id"))
+    return hmac.digest(key, "\n".join([*named, ""]).encode() + data, "sha256")[:_SEAL_BYTES]

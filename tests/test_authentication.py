@@ -1,0 +1,330 @@
+"""SPF, DKIM and DMARC, and what becomes of their results."""
+
+import re
+
+import authres
+import dkim
+import pytest
+from dkim.canonicalization import (
+    compress_whitespace,
+    correct_empty_body,
+    strip_trailing_lines,
+    strip_trailing_whitespace,
+)
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spamfilter.sender import signatures
+from tests.support.dns import BANK, FORGER, FORWARDER, LIST_SERVER
+from tests.support.mail import GTUBE, field, is_tagged, mbox, message, sample
+from tests.support.milter import MailServer, inserted
+from tests.support.site import free_port
+from tests.support.smtp import Client, send
+
+FROM_BANK = message("Your statement  is ready. \n\n", From="Bank <news@bank.example>")
+
+
+@pytest.fixture
+def site(site, dns):
+    site.configure(dns=dns.settings())
+    return site
+
+
+def check(site, raw, client=BANK, sender="news@bank.example", *words):
+    return site.check(raw, "--client", client, "--sender", sender, *words)
+
+
+def results(verdict):
+    sender = verdict["sender"]
+    return (
+        sender["spf"]["result"],
+        [it["result"] for it in sender["dkim"]],
+        sender["dmarc"]["result"],
+    )
+
+
+def names(verdict):
+    return {rule["name"] for rule in verdict["rules"]}
+
+
+def received(address, by="mx.example.test", protocol="ESMTP"):
+    client = f"h.example (h.example [{address}])"
+    return f"Received: from {client}\r\n\tby {by} with {protocol} id 1\r\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("client", "sender", "result"),
+    [
+        (BANK, "a@Bank.example", "pass"),
+        ("2001:db8::1", "a@bank.example", "pass"),
+        (FORGER, "a@bank.example", "fail"),
+        (FORGER, "a@lax.example", "softfail"),
+        (FORGER, "a@nothing.example", "none"),
+        (FORGER, "a@faulty.example", "permerror"),
+        (FORGER, "a@refusing.example", "temperror"),
+        (FORGER, "a@[192.0.2.1]", "none"),
+        (BANK, "", "pass"),
+        ("10.0.0.1", "a@bank.example", ""),
+    ],
+)
+def test_spf(site, client, sender, result):
+    assert results(check(site, message(), client, sender, "--helo", "bank.example"))[0] == result
+
+
+@pytest.mark.parametrize(
+    ("author", "client", "sender", "result", "policy"),
+    [
+        ("a@bank.example", BANK, "b@bank.example", "pass", "reject"),
+        ("a@news.bank.example", BANK, "b@bank.example", "pass", "quarantine"),
+        ("a@bank.example", FORGER, "b@forger.example", "fail", "reject"),
+        ("a@strict.example", BANK, "b@sub.strict.example", "fail", "reject"),
+        ("a@trial.example", BANK, "b@bank.example", "fail", "quarantine"),
+        ("a@nothing.example", BANK, "b@bank.example", "none", ""),
+        ("a@refusing.example", BANK, "b@bank.example", "temperror", ""),
+        ("a@forger.example, a@bank.example", FORGER, "a@forger.example", "fail", "reject"),
+        ("a@nothing.example, a@bank.example", BANK, "a@bank.example", "permerror", ""),
+    ],
+)
+def test_dmarc(site, author, client, sender, result, policy):
+    dmarc = check(site, message(From=author), client, sender)["sender"]["dmarc"]
+    assert (dmarc["result"], dmarc["detail"]) == (result, policy)
+
+
+def test_a_forgery_is_tagged_and_explained_and_refused_only_by_choice(site):
+    assert check(site, FROM_BANK)["score"] == 0
+    output = site.run(
+        "check", "--client", FORGER, "--sender", "a@bank.example", mail=FROM_BANK, status=(1,)
+    ).output
+    assert "spam (tag)" in output and "its name, mail.bank.example, does not lead back" in output
+    assert "SPF fail: bank.example does not let this client send its mail." in output
+    assert (
+        "DMARC fail: nothing shows that it comes from bank.example, whose policy is reject."
+        in output
+    )
+    site.configure(sender={"reject_dmarc": True})
+    assert check(site, FROM_BANK, FORGER)["action"] == "reject"
+    assert check(site, message(From="a@trial.example"), FORGER)["action"] == "tag"
+    assert check(site, FROM_BANK, FORGER, "a@bank.example", "--no-dns")["score"] == 0
+
+
+def test_only_a_whole_and_strong_signature_counts(site, dns):
+    def weakly_signed(**options):
+        return (
+            dkim.sign(FROM_BANK, b"s", b"bank.example", dns.key.read_bytes(), **options) + FROM_BANK
+        )
+
+    signed = dns.signed(FROM_BANK, "bank.example")
+    cases = {
+        signed: ["pass"],
+        signed.replace(b"\r\n", b"\n"): ["pass"],
+        signed + b"More\r\n": ["fail"],
+        b"From: boss@bank.example\r\n" + signed: ["fail"],
+        dns.signed(FROM_BANK, "keyless.example"): ["fail"],
+        b"DKIM-Signature: d=bank.example; s=s; h=from; \xff\r\n" + signed: ["fail", "pass"],
+        weakly_signed(canonicalize=(b"relaxed", b"relaxed"), length=True): ["pass"],
+        weakly_signed(length=True) + b"More\r\n": ["policy"],
+        weakly_signed(signature_algorithm=b"rsa-sha1"): ["policy"],
+    }
+    for raw, expected in cases.items():
+        _, found, dmarc = results(check(site, raw, FORGER))
+        assert (found, dmarc) == (expected, "pass" if "pass" in expected else "fail"), raw
+
+
+@given(st.lists(st.sampled_from([b" ", b"\t", b"\r\n", b"a"])).map(b"".join))
+def test_the_quick_relaxed_form_is_the_librarys(body):
+    theirs = strip_trailing_lines(compress_whitespace(strip_trailing_whitespace(body)))
+    assert signatures._relaxed_body(body) == correct_empty_body(theirs)
+
+
+def test_other_signatures_cannot_crowd_out_the_authors_or_cause_many_queries(site, dns):
+    padding = b"".join(b"DKIM-Signature: d=pad%d.example; s=s; h=from\r\n" % it for it in range(30))
+    assert (
+        results(check(site, padding + dns.signed(FROM_BANK, "bank.example"), FORGER))[2] == "pass"
+    )
+    assert len([it for it in dns.queries if "._domainkey.pad" in it]) == 4
+
+
+def test_forwarded_and_list_mail_is_not_blamed_for_what_that_breaks(site, dns):
+    site.configure(sender={"reject_dmarc": True})
+    signed = dns.signed(FROM_BANK, "bank.example")
+    cases = [
+        (signed, FORWARDER, "news@bank.example"),
+        (received(BANK, "forwarder.example") + FROM_BANK, FORWARDER, "news@bank.example"),
+        (FROM_BANK, FORWARDER, "SRS0=ab=cd=bank.example=news@forwarder.example"),
+        (
+            b"List-Id: <a.lists.example>\r\n" + signed + b"A footer\r\n",
+            LIST_SERVER,
+            "a@lists.example",
+        ),
+    ]
+    for raw, client, sender in cases:
+        assert names(check(site, raw, client, sender)) <= {"CLIENT_NAMELESS"}
+    for hint in (
+        b"List-Id: <a>\r\n",
+        received(FORWARDER),
+        b"Delivered-To: a@b\r\n" + received(FORGER),
+    ):
+        assert check(site, hint + FROM_BANK, FORGER)["action"] == "reject"
+
+
+def test_someone_who_has_logged_in_is_not_checked(site):
+    assert site.check(received(FORGER) + FROM_BANK)["verdict"] == "spam"
+    assert site.check(received(FORGER, protocol="ESMTPSA") + FROM_BANK)["score"] == 0
+    below = received(FORGER) + received(BANK, protocol="ESMTPSA")
+    in_a_comment = received(FORGER, by="x with ESMTP (by x with ESMTPSA) by y")
+    assert [site.check(it + FROM_BANK)["verdict"] for it in (below, in_a_comment)] == ["spam"] * 2
+
+
+def test_an_allow_entry_needs_the_sender_not_to_fail(site, dns):
+    site.run("allow", "bank.example", "nothing.example", "lists.example")
+    site.run("allow", "--require-auth", "shop.example")
+
+    def credit(author, client, sender, raw=None):
+        rules = check(site, raw or message(From=author), client, sender)["rules"]
+        return next(f"{it['name']}: {it['description']}" for it in rules if "ALLOW" in it["name"])
+
+    assert credit("a@bank.example", BANK, "a@bank.example").startswith("ALLOW_LIST:")
+    assert credit("a@nothing.example", FORGER, "a@nothing.example").startswith("ALLOW_LIST:")
+    assert credit("a@bank.example", LIST_SERVER, "a@lists.example").endswith("has lists.example")
+    reason = "but the sender fails DMARC or SPF"
+    for author, sender in (("bank", "bank"), ("bank", "forger"), ("forger", "bank")):
+        said = credit(f"a@{author}.example", FORGER, f"a@{sender}.example")
+        assert said == "ALLOW_LIST_IGNORED: The allow list has bank.example, " + reason
+    assert credit("a@shop.example", FORGER, "a@shop.example").endswith("is not proven")
+    signed = dns.signed(message(From="a@shop.example"), "shop.example")
+    assert credit("", FORGER, "", signed).endswith("is proven")
+    assert "Removed" in site.run("allow", "--remove", "shop.example").output
+
+
+def test_a_false_signature_gives_no_context(site, dns):
+    site.use_rules({"name": "SIGNED", "test": "signed_by_author", "points": -1})
+    signed = dns.signed(FROM_BANK, "bank.example")
+    assert names(check(site, signed)) == {"SIGNED"} and not names(check(site, signed + b"x\r\n"))
+
+
+def test_rules_build_on_findings_and_an_own_rule_of_that_name_stays_as_it_was(site):
+    site.use_rules(
+        {"name": "GENUINE", "all": ["DMARC_PASS"], "points": -1},
+        {"name": "SPF_PASS", "subject": "never", "points": 9},
+    )
+    assert names(check(site, FROM_BANK)) == {"GENUINE"}
+
+
+FORGED_RESULTS = (
+    b"Authentication-Results: (a) MX.example.test;\r\n dmarc=pass header.from=bank.example\r\n"
+)
+OTHERS_RESULTS = b"Authentication-Results: other.example; spf=pass\r\n"
+
+
+def test_results_are_written_and_those_under_our_name_are_removed(site, hop, dns):
+    site.configure(milter={"listen": (port := free_port())})
+    site.serve()
+    raw = FORGED_RESULTS + OTHERS_RESULTS + dns.signed(FROM_BANK, "shop.example")
+    assert send(site.port, received(FORGER) + raw, sender="a@bank.example")[0] == "2"
+    ours, others = field(hop.delivered[0].raw, "Authentication-Results")
+    assert ours == (
+        "mx.example.test; spf=fail smtp.mailfrom=bank.example; dkim=pass header.d=shop.example; "
+        "dmarc=fail header.from=bank.example"
+    )
+    assert len(authres.parse_value(ours).results) == 3 and others.startswith("other.example")
+    with MailServer(port, client=(FORGER, 1), j="mx.example.test") as server:
+        answers = server.send(raw, sender="a@bank.example")
+    assert " ".join(inserted(answers)["Authentication-Results"].split()) == ours
+    assert [it for letter, it in answers if letter == b"m"] == [
+        b"\0\0\0\1authentication-results\0\0"
+    ]
+
+
+def test_another_programs_results_count_only_where_it_is_known_to_have_run(site):
+    def dmarc(raw):
+        return results(site.check(raw + FROM_BANK))[2]
+
+    assert dmarc(FORGED_RESULTS + received(FORGER)) == "fail"
+    site.configure(sender={"trusted_results": "mx.example.test"}, dns={"enabled": False})
+    assert (
+        dmarc(FORGED_RESULTS + received(FORGER))
+        == dmarc(received(FORGER) + FORGED_RESULTS)
+        == "pass"
+    )
+    assert dmarc(received(FORGER) + received(BANK) + FORGED_RESULTS) == ""
+    failed = FORGED_RESULTS.replace(b"=pass", b"=fail (p=reject dis=none)")
+    assert site.check(failed + received(FORGER) + FORGED_RESULTS + FROM_BANK)["verdict"] == "spam"
+    assert dmarc(b"Authentication-Results: mx.example.test; ((( =\r\n") == ""
+
+
+def test_a_lesson_and_a_check_see_what_the_scan_saw(site, hop):
+    site.use_rules({"name": "FORGED", "all": ["DMARC_FAIL"], "points": 0.1})
+    site.serve()
+    for number in range(25):
+        for client in (BANK, FORGER):
+            raw = sample("ham", number, From="a@bank.example", Message_ID=f"<{number}@{client}>")
+            send(site.port, raw, f"XFORWARD ADDR={client}", sender="a@bank.example")
+    genuine, forged = (it := [mail.raw for mail in hop.delivered])[::2], it[1::2]
+    site.configure(dns={"enabled": False})
+    assert results(site.check(forged[0])) == ("fail", [], "fail")
+    site.run("learn", "--ham", mail=mbox(genuine[1:]))
+    site.run("learn", "--spam", mail=mbox(forged[1:]))
+    assert "rule: FORGED" in [clue["text"] for clue in site.check(forged[0])["clues"]]
+
+    (record,) = re.findall(rb"X-Spamfilter-Facts:.*\n(?:\t.*\n)*", genuine[0])
+    assert results(site.check(record + FROM_BANK)) == ("", [], "")
+
+
+def test_a_large_signed_message_is_verified(site, hop, dns):
+    site.serve()
+    raw = dns.signed(message((" " * 900 + "x\n") * 3_000, From="a@bank.example"), "bank.example")
+    send(site.port, raw, f"XFORWARD ADDR={FORGER}")
+    assert "dkim=pass" in field(hop.delivered[0].raw, "Authentication-Results")[0]
+
+
+def test_the_client_greeting_is_judged(site):
+    def findings(helo):
+        return check(site, message(), BANK, "", "--helo", helo, "--user", "a@example.test")[
+            "sender"
+        ]["findings"]
+
+    assert [findings(it) for it in ("a.example", f"[{BANK}]", "PC", "mx.example.test")] == [
+        [],
+        [],
+        ["HELO_NO_DOMAIN"],
+        ["HELO_IS_OURS"],
+    ]
+
+
+def test_behind_a_load_balancer_a_stranger_is_the_client_and_cannot_relay(site, hop):
+    site.configure(proxy={"proxy_protocol": True})
+    assert "needs own_domains" in site.fails("config", "check")
+    site.configure(own_domains=["example.test"])
+    daemon = site.serve()
+    with Client(site.port, first=f"PROXY TCP4 {FORGER} 127.0.0.1 1234 25") as client:
+        assert client.say(f"XFORWARD ADDR={BANK}").startswith("550")
+        client.say("MAIL FROM:<a@bank.example>")
+        for address in (
+            "a@other.example",
+            "a%other.example@example.test",
+            '"a@b.example"@example.test',
+        ):
+            assert client.say(f"RCPT TO:<{address}>").startswith("550 5.7.1 Relaying")
+        client.say("RSET")
+        claim = received(FORGER, protocol="ESMTPSA")
+        assert client.send(claim + FROM_BANK, sender="a@bank.example").startswith("250")
+    assert (
+        is_tagged(hop.delivered[0].raw) and f"XFORWARD ADDR={FORGER}" in hop.delivered[0].commands
+    )
+    with Client(site.port, greet=False, first="EHLO no.header.example") as client:
+        assert not client.greeting
+    assert "did not start with a PROXY header" in daemon.log
+
+
+def test_a_trial_adds_no_results(site, hop):
+    site.configure(observe=True)
+    site.serve()
+    raw = received(FORGER) + FORGED_RESULTS + message(GTUBE)
+    send(site.port, raw)
+    assert re.fullmatch(
+        rb"X-Spamfilter-Observed:.*\n(?:\t.*\n)*", hop.delivered[0].raw.removesuffix(raw)
+    )
+
+
+def test_spf_skips_a_reverse_name_that_cannot_be_looked_up(site):
+    assert results(check(site, message(), "192.0.2.67", "a@byname.example"))[0] == "fail"
