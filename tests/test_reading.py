@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from spamfilter.features import hashing
 from spamfilter.features.groups import GROUPS, Observed, extract
 from spamfilter.mail import limits
+from spamfilter.mail.edit import Edit
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.parse import parse
 from spamfilter.mail.text import plain, single_spaced, with_crlf
@@ -287,3 +288,9 @@ def test_groups_hashed_together_are_those_hashed_alone(subject, body):
     observed = Observed(parse(with_crlf(message(body, Subject=subject))))
     alone = {name: group.slots(observed).tolist() for name, group in GROUPS.items()}
     assert {name: slots.tolist() for name, slots in extract(observed).items()} == alone
+
+
+@pytest.mark.parametrize("name", [b"X-Other", b"X-Spa", b"X-Spammer"])
+def test_removing_a_verdict_leaves_the_next_field_whole(name):
+    rest = name + b": a\r\n\r\nText\r\n"
+    assert b"".join(Edit((), remove_verdicts=True).apply(b"X-Spam-Flag: YES\r\n" + rest)) == rest

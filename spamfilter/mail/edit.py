@@ -12,7 +12,7 @@ from spamfilter.mail.mime import MBOX_LINE
 
 _BLOCK_BYTES = 256 * 1024
 _PREFIXES = "|".join(additions.VERDICT_PREFIXES).encode()
-_VERDICT_FIELDS = re.compile(rb"(?im)(?:^(?:%b).*+\n?(?:[ \t].*+\n?)*+)++" % _PREFIXES)
+_VERDICT_FIELDS = re.compile(rb"(?im)(?>^(?:%b).*+\n?(?:[ \t].*+\n?)*+)++" % _PREFIXES)
 _RESULTS_FIELD = re.compile(rb"(?im)^authentication-results[ \t]*:(.*+\n?(?:[ \t].*+\n?)*+)")
 _VERDICT_HINT = re.compile(rb"-(?i:spam)")  # in every prefix, and far quicker to search for
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")

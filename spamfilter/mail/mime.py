@@ -20,7 +20,8 @@ from spamfilter.mail.text import decode_base64, decode_text, decode_words
 Fields = list[tuple[str, str]]
 
 # As in Postfix, the header ends at the first line that is neither a field nor its continuation.
-_HEADER = re.compile(rb"(?:[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
+# Each field is atomic, since before Python 3.11.5 `*+` keeps a part of a repeat that failed.
+_HEADER = re.compile(rb"(?>[!-9;-~]++[ \t]*+:.*+\n?(?:[ \t].*+\n?)*+)*+")
 MBOX_LINE = re.compile(rb">?From (?![ \t]*:).*\n")
 _MEDIA_TYPE = re.compile(r"""["']?([\w.+-]+/[\w.+-]+)""")
 _PARAMETER = re.compile(
