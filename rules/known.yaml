@@ -12,8 +12,11 @@ domains:
     seznam.cz, sina.com, terra.com.br, tuta.io, tutanota.*, uol.com.br, usa.com, virgilio.it,
     web.de, wp.pl, yahoo.*, yandex.*, ymail.com, zohomail.*,
   ]
-  # Internet providers and paid mailboxes: one customer's mail says nothing of the next one's.
+  # Internet providers, paid mailboxes, relays and hosts of lists: one customer's mail says nothing of the next one's.
   providers: [
+    abv.bg, amazonses.com, appleid.com, duck.com, freelists.org, gappssmtp.com, googlegroups.com,
+    groups.io, mozmail.com, onmicrosoft.com, simplelogin.com, contaboserver.net, hstgr.cloud,
+    secureserver.net,
     alice.it, att.net, bellsouth.net, bigpond.com, bigpond.net.au, bluewin.ch, btinternet.com,
     centurylink.net, charter.net, comcast.net, cox.net, docomo.ne.jp, earthlink.net, fastmail.*,
     free.fr, frontier.com, hanmail.net, hey.com, interia.pl, kpnmail.nl, mac.com, mailbox.org,

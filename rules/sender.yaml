@@ -56,21 +56,21 @@ rules:
   - name: OWN_DOMAIN_FROM_OUTSIDE
     description: Claims to be from this site, but comes from outside, and has no proof
     all: [OWN_DOMAIN_UNPROVEN]
-    none: [FORWARDED]
     points: 2.5
     fades: false
     examples:
       hit: {findings: OWN_DOMAIN_UNPROVEN}
-      miss: {findings: [OWN_DOMAIN_UNPROVEN, FORWARDED]}
+      miss: Hello
 
   - name: OWN_DOMAIN_FORGED
     description: Claims to be from this site, whose own records say otherwise
     all: [OWN_DOMAIN_FROM_OUTSIDE, AUTHOR_DISPROVEN]
+    none: [FORWARDED]
     points: 2.5
     fades: false
     examples:
       hit: {findings: [OWN_DOMAIN_UNPROVEN, AUTHOR_DISPROVEN]}
-      miss: {findings: OWN_DOMAIN_UNPROVEN}
+      miss: {findings: [OWN_DOMAIN_UNPROVEN, AUTHOR_DISPROVEN, FORWARDED]}
 
   - name: OWN_DOMAIN_IMITATED
     description: Comes from a domain that differs from one of this site's by a letter or so

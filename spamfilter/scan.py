@@ -15,8 +15,6 @@ from spamfilter.rules.lists import Senders
 from spamfilter.rules.rule import Hit
 from spamfilter.rules.ruleset import RuleSet
 from spamfilter.sender.acquaintance import Approach
-from spamfilter.sender.dmarc import is_aligned
-from spamfilter.sender.findings import author_domain
 
 # Points here would junk good mail for a fault of ours.
 _PARTLY_SCANNED = Hit("PARTLY_SCANNED", 0.0, "The scan failed or ran out of time")
@@ -84,7 +82,7 @@ def _listed(facts: Facts) -> list[Hit]:
 def _senders(mail: Mail, facts: Facts) -> Senders:
     found = facts.findings
     fails, is_proven = Finding.DMARC_FAIL in found, Finding.AUTHOR_PROVEN in found
-    is_authors = is_proven and is_aligned(author_domain(mail), facts.checks.spf.domain)
+    is_disowned = {Finding.AUTHOR_DISPROVEN, Finding.SPF_FAIL} <= found
     return Senders(
         facts.sender,
         tuple(author.address for author in mail.authors),
@@ -92,7 +90,7 @@ def _senders(mail: Mail, facts: Facts) -> Senders:
         frozenset(link.host for link in mail.links),
         # A list's own envelope is genuine, though it has broken the author's signature.
         is_envelope_doubted=(fails and Finding.SPF_PASS not in found)
-        or (Finding.SPF_FAIL in found and not is_authors),
-        is_author_doubted=fails,
+        or Finding.ENVELOPE_UNPROVEN in found,
+        is_author_doubted=fails or (is_disowned and Finding.FORWARDED not in found),
         is_author_proven=is_proven,
     )

@@ -39,13 +39,21 @@ def write(site, *letters):
 
 def test_those_whom_a_user_has_written_to_earn_trust_unless_they_fail(site):
     absent = {"To": "spammer@bad.example", "Auto_Submitted": "auto-replied"}
-    write(site, {"To": "Desk <Desk@bank.example>", "Cc": f"pal@nothing.example, {ANN}"}, absent)
+    write(
+        site,
+        {
+            "To": "Desk <Desk@bank.example>",
+            "Cc": f"pal@nothing.example, a@xn--bcher-kva.example, {ANN}",
+        },
+        absent,
+    )
     assert site.stats()["lessons"] == {"spam": 0, "ham": 0}
     desk = message(From="desk@bank.example")
     assert hits(site, desk) == hits(site, message(From="pal@nothing.example")) == ["CORRESPONDENT"]
     assert hits(site, desk, client=FORGER) == ["TRUST_WITHHELD"]
     assert hits(site, message(In_Reply_To="<0@example.test>")) == ["REPLY_TO_RECIPIENT"]
     assert not hits(site, desk, BOB)
+    assert hits(site, message(From="a@bücher.example")) == ["CORRESPONDENT"]
     for author in (ANN, "spammer@bad.example"):
         assert not hits(site, message(From=author, In_Reply_To="<1@example.test>"))
 

@@ -117,6 +117,7 @@ def test_only_a_whole_and_strong_signature_counts(site, dns):
     cases = {
         signed: ["pass"],
         signed.replace(b"\r\n", b"\n"): ["pass"],
+        signed.replace(b"\r\n\r\n", b"\r\nX-Odd : a\r\nX-\xff: b\r\n\r\n", 1): ["pass"],
         signed + b"More\r\n": ["fail"],
         b"From: boss@bank.example\r\n" + signed: ["fail"],
         dns.signed(FROM_BANK, "keyless.example"): ["fail"],
@@ -145,11 +146,20 @@ def test_other_signatures_cannot_crowd_out_the_authors_or_cause_many_queries(sit
 
 
 def test_forwarded_and_list_mail_is_not_blamed_for_what_that_breaks(site, dns):
-    site.configure(sender={"reject_dmarc": True})
+    site.configure(sender={"reject_dmarc": True}, own_domains="example.test")
     signed = dns.signed(FROM_BANK, "bank.example")
     cases = [
         (signed, FORWARDER, "news@bank.example"),
         (received(BANK, "forwarder.example") + FROM_BANK, FORWARDER, "news@bank.example"),
+        (received("10.0.0.1") * 5 + received(BANK) + FROM_BANK, FORWARDER, "a@forwarder.example"),
+        (received(BANK) + FROM_BANK, FORWARDER, ""),
+        (
+            b"ARC-Authentication-Results: i=1; f; dmarc=pass\r\n" + FROM_BANK,
+            FORWARDER,
+            "a@forwarder.example",
+        ),
+        (FROM_BANK, BANK, ""),
+        (FROM_BANK, "203.0.113.1", "www@example.test"),
         (FROM_BANK, FORWARDER, "SRS0=ab=cd=bank.example=news@forwarder.example"),
         (
             b"List-Id: <a.lists.example>\r\n" + signed + b"A footer\r\n",
@@ -170,8 +180,9 @@ def test_forwarded_and_list_mail_is_not_blamed_for_what_that_breaks(site, dns):
 def test_someone_who_has_logged_in_is_not_checked(site):
     assert site.check(received(FORGER) + FROM_BANK)["verdict"] == "spam"
     assert site.check(received(FORGER, protocol="ESMTPSA") + FROM_BANK)["score"] == 0
-    below = received(FORGER) + received(BANK, protocol="ESMTPSA")
-    in_a_comment = received(FORGER, by="x with ESMTP (by x with ESMTPSA) by y")
+    assert check(site, received("127.0.0.1", protocol="ESMTPSA") + FROM_BANK, FORGER)["score"] == 0
+    below = received(FORGER) + received(FORWARDER, protocol="ESMTPSA")
+    in_a_comment = received(FORGER, by='x with ESMTPSA for b" (not verified)) by y')
     assert [site.check(it + FROM_BANK)["verdict"] for it in (below, in_a_comment)] == ["spam"] * 2
 
 
@@ -190,6 +201,14 @@ def test_an_allow_entry_needs_the_sender_not_to_fail(site, dns):
     for author, sender in (("bank", "bank"), ("bank", "forger"), ("forger", "bank")):
         said = credit(f"a@{author}.example", FORGER, f"a@{sender}.example")
         assert said == "ALLOW_LIST_IGNORED: The allow list has bank.example, " + reason
+    site.run("allow", "spfonly.example")
+    for author, sender in (
+        ("spfonly", "spfonly"),
+        ("other", "nx.bank"),
+        (".bank", "forger"),
+        ("a+b.bank", "forger"),
+    ):
+        assert "IGNORED" in credit(f"a@{author}.example", FORGER, f"a@{sender}.example")
     assert credit("a@shop.example", FORGER, "a@shop.example").endswith("is not proven")
     signed = dns.signed(message(From="a@shop.example"), "shop.example")
     assert credit("", FORGER, "", signed).endswith("is proven")
@@ -252,6 +271,17 @@ def test_another_programs_results_count_only_where_it_is_known_to_have_run(site)
     assert dmarc(b"Authentication-Results: mx.example.test; ((( =\r\n") == ""
 
 
+def test_a_trusted_signature_result_reaches_our_dmarc(site):
+    site.configure(sender={"trusted_results": "gateway.example"})
+    theirs = b"Authentication-Results: gateway.example; dkim=pass header.d=bank.example\r\n"
+    assert results(check(site, theirs + FROM_BANK, FORGER)) == ("fail", ["pass"], "pass")
+
+
+def test_an_overlong_spf_policy_is_not_read(site, monkeypatch):
+    monkeypatch.setattr("spamfilter.sender.spf.MAX_POLICY_BYTES", 50)
+    assert results(check(site, FROM_BANK))[0] == "permerror"
+
+
 def test_a_lesson_and_a_check_see_what_the_scan_saw(site, hop):
     site.use_rules({"name": "FORGED", "all": ["DMARC_FAIL"], "points": 0.1})
     site.serve()
@@ -311,6 +341,7 @@ def test_behind_a_load_balancer_a_stranger_is_the_client_and_cannot_relay(site, 
     assert (
         is_tagged(hop.delivered[0].raw) and f"XFORWARD ADDR={FORGER}" in hop.delivered[0].commands
     )
+    assert not field(hop.delivered[0].raw, "Authentication-Results")[0].startswith("mx.example")
     with Client(site.port, greet=False, first="EHLO no.header.example") as client:
         assert not client.greeting
     assert "did not start with a PROXY header" in daemon.log

@@ -61,6 +61,16 @@ def test_a_faulty_list_gives_no_points_and_one_warning(site, hop, dns, zone, fir
     assert f"SPAMHAUS_ZEN is off for now: {cause}" in warning and zone not in daemon.log
 
 
+def test_one_name_without_an_answer_does_not_switch_a_list_off(site, dns):
+    site.configure(dns=dns.settings(lists=[DOMAINS]))
+    assert site.hits(message("https://broken.example/ https://thief.example/")) == ["DBL"]
+
+
+def test_a_silent_first_server_gives_way_to_the_second(dns):
+    asking = Resolver(Dns(servers=(dns.silent_address, dns.address)))
+    assert asyncio.run(asking.is_quick())
+
+
 def test_a_list_is_tried_again_later(dns, monkeypatch):
     monkeypatch.setattr(dns_lists, "RETRY_SECONDS", 0)
     asking, zen = Resolver(Dns(servers=(dns.address,))), dns_lists.Consulted(DnsList(**ZEN))

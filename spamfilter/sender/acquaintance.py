@@ -108,7 +108,7 @@ def pack_own(
 ) -> bytes:
     """The votes come latest first."""
     ranked = sorted(correspondents, key=lambda it: -it.messages)
-    entries = {f"to {it.address}": 1 for it in ranked} | {f"id {it}": 1 for it in sent_ids}
+    entries = {f"to {_spelt(it.address)}": 1 for it in ranked} | {f"id {it}": 1 for it in sent_ids}
     for address, name, messages in ranked[:MAX_FREQUENT]:
         if messages >= FREQUENT_MESSAGES:
             site = _own_site(address, known)
@@ -143,18 +143,26 @@ def standing(approach: Approach, facts: Facts, own: Ledger, site: Ledger) -> Sta
 
 
 def _of_correspondence(approach: Approach, facts: Facts, own: Ledger) -> Iterator[Hit]:
-    is_known = bool(own[f"to {approach.address}"])
+    is_known = own[f"to {_spelt(approach.address)}"]
     is_reply = any(own[f"id {it}"] for it in approach.answers)
     if not is_known and not approach.is_passed_on and not own[f"firm {namesake(approach.site)}"]:
-        is_like = approach.site and any(own[f"near {it}"] for it in near_forms(approach.site))
-        is_named = own[f"name {spelling(approach.name)}"]
-        yield from [_LOOK_ALIKE] * bool(is_like) + [_BORROWED_NAME] * bool(is_named)
-        is_reply &= not is_like  # as from someone who has read the exchange, and would take it over
+        if approach.site and any(own[f"near {it}"] for it in near_forms(approach.site)):
+            is_reply = False  # someone may have read the exchange, and be taking it over
+            yield _LOOK_ALIKE
+        if own[f"name {spelling(approach.name)}"]:
+            yield _BORROWED_NAME
     if not facts.findings.isdisjoint([Finding.AUTHOR_DISPROVEN, Finding.OWN_DOMAIN_UNPROVEN]):
-        yield from [_NO_TRUST] * (is_known or is_reply)
+        if is_known or is_reply:
+            yield _NO_TRUST
         return
-    yield from [_PROVEN if Finding.AUTHOR_PROVEN in facts.findings else _UNPROVEN] * is_known
-    yield from [_REPLY] * is_reply
+    if is_known:
+        yield _PROVEN if Finding.AUTHOR_PROVEN in facts.findings else _UNPROVEN
+    if is_reply:
+        yield _REPLY
+
+
+def _spelt(address: str) -> str:
+    return f"{address.rpartition('@')[0]}@{domain_of(address)}"
 
 
 def _tally(latest_first: Iterable[Vote], known: Known) -> Counter[str]:

@@ -27,8 +27,7 @@ _FORMS = [
 ]
 _HELO = re.compile(r"[ (]helo[= ]([^\s()]+)", re.IGNORECASE)
 _INTERNAL = re.compile(r"(?!from )|from \S+ by \S+ with LMTP", re.IGNORECASE)
-_ASIDE = re.compile(r"\([^()]*\)| for .*")
-_RECEIVER = re.compile(r" by ([\w.-]+) +with +(\w+)", re.IGNORECASE)
+_RECEIVER = re.compile(r" by ([\w.-]+) (?:\([^()]*\) )*with (\w+)", re.IGNORECASE)
 _WITH_LOGIN = re.compile(r"(?:E|UTF8)SMTPS?A", re.IGNORECASE)  # RFC 3848
 
 
@@ -55,13 +54,13 @@ def is_public(address: IPAddress) -> bool:
 
 def find_client(arrival: Arrival, received: Sequence[str], trusted: Sequence[Network]) -> Client:
     if arrival.peer and not is_trusted(arrival.peer, trusted):
-        noted = read_hop(received[0]) if received else Client()
-        if noted.address != arrival.peer:
+        noted = read_hop(received[0]) if received and arrival.has_own_received else Client()
+        # For their privacy, a site may put its own address in the place of a user's.
+        is_masked = noted.is_login and noted.address and is_trusted(noted.address, trusted)
+        if noted.address != arrival.peer and not is_masked:
             return Client(arrival.peer, arrival.helo, arrival.is_login, earlier=received)
-        is_login = arrival.is_login or (noted.is_login and arrival.has_own_received)
-        return Client(
-            arrival.peer, arrival.helo or noted.helo, is_login, noted.receiver, received[1:]
-        )
+        helo, is_login = arrival.helo or noted.helo, arrival.is_login or noted.is_login
+        return Client(arrival.peer, helo, is_login, noted.receiver, received[1:])
     is_login = arrival.is_login
     for number, value in enumerate(received, 1):
         hop = read_hop(value)
@@ -70,7 +69,7 @@ def find_client(arrival: Arrival, received: Sequence[str], trusted: Sequence[Net
             continue
         if hop.address is None or not is_trusted(hop.address, trusted):
             return hop._replace(is_login=is_login, earlier=received[number:])
-    return Client()
+    return Client(is_login=is_login)
 
 
 def read_hop(received: str) -> Client:
@@ -78,8 +77,9 @@ def read_hop(received: str) -> Client:
     if not (found := next(filter(None, (form.match(line) for form in _FORMS)), None)):
         return Client()
     helo = _HELO.search(line.partition(" by ")[0])
-    # The last, since what stands before it may be of the client's choosing.
-    receiver, protocol = [("", ""), *_RECEIVER.findall(_ASIDE.sub("", line))][-1]
+    # Where there are two, one is in a text of the client's choosing, such as its certificate.
+    claims = _RECEIVER.findall(line)
+    receiver, protocol = claims[0] if len(claims) == 1 else ("", "")
     is_login = _WITH_LOGIN.fullmatch(protocol) is not None
     return Client(
         ip_address(found["address"]), helo[1] if helo else found["name"], is_login, receiver

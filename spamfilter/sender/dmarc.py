@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spamfilter.facts import Check, Result
 from spamfilter.rules.known import site_of
-from spamfilter.sender.questions import Records, tags_of
+from spamfilter.sender.questions import Published, Records, tags_of
 
 POLICIES = ("none", "quarantine", "reject")  # each stricter than the last
 
@@ -16,20 +16,19 @@ def sole_record(records: Records) -> str:
     return found[0] if len(found) == 1 else ""
 
 
-def published(domain: str, own: Records, inherited: Records) -> Check:
-    """`inherited` are the records of the registered domain. A pass stands for "there is one"."""
+def published(domain: str, own: Records, inherited: Records) -> Published:
+    """`inherited` are the records of the registered domain."""
     if record := sole_record(own):
-        return Check(Result.PASS, domain, record)
+        return Published(domain, record)
     if own is None or inherited is None:
-        return Check(Result.TEMPERROR, domain)
-    if record := sole_record(inherited):
-        tags = tags_of(record)
-        return Check(Result.PASS, domain, f"{record};p={tags.get('sp', tags.get('p', ''))}")
-    return Check(Result.NONE, domain)
+        return Published(domain, None)
+    record = sole_record(inherited)
+    for_subdomains = tags_of(record).get("sp")
+    return Published(domain, f"{record};p={for_subdomains}" if for_subdomains else record)
 
 
 def evaluate(
-    policies: Sequence[Check], spf: Check, signatures: Sequence[Check], *, can_fail: bool
+    policies: Sequence[Published], spf: Check, signatures: Sequence[Check], *, can_fail: bool
 ) -> Check:
     """With authors in several domains, the strictest failure stands, and there is no pass."""
     results = [_evaluate(policy, spf, signatures) for policy in policies]
@@ -47,10 +46,10 @@ def is_aligned(domain: str, other: str, *, strictly: bool = False) -> bool:
     )
 
 
-def _evaluate(policy: Check, spf: Check, signatures: Sequence[Check]) -> Check:
-    if policy.result is not Result.PASS:
-        return policy
-    tags, domain = tags_of(policy.detail), policy.domain
+def _evaluate(policy: Published, spf: Check, signatures: Sequence[Check]) -> Check:
+    if not policy.record:
+        return Check(Result.TEMPERROR if policy.record is None else Result.NONE, policy.domain)
+    tags, domain = tags_of(policy.record), policy.domain
     results = {
         check.result
         for checks, mode in (([spf], "aspf"), (signatures, "adkim"))

@@ -16,6 +16,8 @@ from spamfilter.sender.resolver import Lookups, side_by_side
 RETRY_SECONDS = 300.0
 RETEST_SECONDS = 3_600.0
 
+_SILENT = "it does not answer"
+
 log = logging.getLogger(__name__)
 
 
@@ -33,11 +35,16 @@ class Consulted:
         off_until, tested_until = self._until.tolist()
         if not subjects or time.monotonic() < off_until:
             return []
+        is_testing = time.monotonic() > tested_until
         try:
-            asking = [self._codes(lookups, subject) for subject in subjects]
-            if is_testing := time.monotonic() > tested_until:
-                asking.append(self.test(lookups))
-            answers = await side_by_side(asking)
+            asking = side_by_side(self._codes(lookups, subject) for subject in subjects)
+            answers = (
+                (await asyncio.gather(asking, self.test(lookups)))[0]
+                if is_testing
+                else await asking
+            )
+            if all(codes is None for codes in answers):
+                raise ListFault(_SILENT)
         except ListFault as fault:
             if not lookups.is_cut_short:
                 self._switch_off(fault)
@@ -48,13 +55,13 @@ class Consulted:
             self._until[:] = 0, time.monotonic() + RETEST_SECONDS
         found = [
             Listing(self.settings.name, subject, self.settings.points_for(code))
-            for subject, codes in zip(subjects, answers, strict=False)
-            for code in codes
+            for subject, codes in zip(subjects, answers, strict=True)
+            for code in codes or ()
         ]
         worst = max(found, key=lambda it: abs(it.points), default=None)
         return [worst] if worst and worst.points else []
 
-    async def test(self, lookups: Lookups) -> list[int]:
+    async def test(self, lookups: Lookups) -> None:
         """Raises `ListFault`."""
         is_of_clients = Listed.CLIENT in self.settings.of
         always, never = (
@@ -63,17 +70,18 @@ class Consulted:
         listed, unlisted = await asyncio.gather(
             *(self._codes(lookups, it) for it in (always, never))
         )
+        if listed is None or unlisted is None:
+            raise ListFault(_SILENT)
         if not listed:
             raise ListFault(f"it does not list its test entry, {always}")
         if unlisted:
             raise ListFault(f"it lists even {never}")
-        return []
 
-    async def _codes(self, lookups: Lookups, subject: str) -> list[int]:
+    async def _codes(self, lookups: Lookups, subject: str) -> list[int] | None:
         address = ip_address(subject) if subject[-1].isdigit() or ":" in subject else None
         name = _reversed(address) if address else subject
         if (answer := await lookups.ask(f"{name}.{self.settings.zone}", "A")) is None:
-            raise ListFault("it does not answer")
+            return None
         for code in answer:
             is_error = code == "127.0.0.1" or code.startswith("127.255.") or code.endswith(".255")
             if is_error or not code.startswith("127."):

@@ -13,12 +13,20 @@ from spamfilter.mail.message import Mail, Raw
 from spamfilter.rules.known import Known, site_of
 from spamfilter.sender import dmarc, findings, questions
 from spamfilter.sender.client import Client, find_client, is_public, read_hop
-from spamfilter.sender.questions import Answers, Questions, domain_of, key_name, tags_of
+from spamfilter.sender.questions import (
+    Answers,
+    Questions,
+    claimed_domain,
+    domain_of,
+    key_name,
+    tags_of,
+)
 from spamfilter.sender.results import read_trusted
 
 MAX_RECIPIENT_DOMAINS = 20
 MAX_HELO_CHARS = 255
 _SIGNATURES_LOOKED_AT = 50
+_HOPS_LOOKED_AT = 20
 
 
 class Examiner:
@@ -39,7 +47,7 @@ class Examiner:
         if client.is_login:
             return Questions()
         authors = _first(
-            (domain_of(it.address) for it in mail.authors), questions.MAX_AUTHOR_DOMAINS
+            (claimed_domain(it.address) for it in mail.authors), questions.MAX_AUTHOR_DOMAINS
         )
         signed = [
             *map(tags_of, mail.field_values.get("dkim-signature", [])[:_SIGNATURES_LOOKED_AT])
@@ -47,7 +55,7 @@ class Examiner:
         # The author's own first, so that others cannot crowd it out.
         sites = set(map(site_of, authors))
         signed.sort(key=lambda tags: site_of(domain_of(tags.get("d", ""))) not in sites)
-        hops = (read_hop(line).address for line in client.earlier[: 2 * questions.MAX_EARLIER_HOPS])
+        hops = (read_hop(line).address for line in client.earlier[:_HOPS_LOOKED_AT])
         return Questions(
             client.address if client.is_stranger else None,
             client.helo[:MAX_HELO_CHARS],
@@ -60,23 +68,21 @@ class Examiner:
 
     def facts(self, raw: Raw, mail: Mail, arrival: Arrival, answers: Answers | None) -> Facts:
         client = self.client_of(mail, arrival)
-        checks = _concluded(raw, client, answers) if answers else Checks()
-        if self._trusted and not client.is_login:
-            theirs = read_trusted(mail, client, self._trusted)
-            checks = checks._replace(
-                spf=theirs.spf if theirs.spf.result else checks.spf,
-                signatures=theirs.signatures or checks.signatures,
-                dmarc=theirs.dmarc if theirs.dmarc.result else checks.dmarc,
-            )
+        is_believed = self._trusted and not client.is_login
+        theirs = read_trusted(mail, client, self._trusted) if is_believed else Checks()
+        checks = _concluded(raw, client, answers, theirs) if answers else theirs
         own_sites = self._own_sites | self._sites_of(arrival.recipients)
         found = set(self._protected.imitations(mail, own_sites)) if not client.is_login else set()
         if checks != Checks():
             found.update(findings.of_authentication(mail, checks))
             found.update(findings.of_client(client, checks, own_sites))
-            passed_earlier = answers is not None and answers.passed_spf_earlier
-            if passed_earlier or findings.is_forwarded(mail, arrival.sender, checks):
+            known = answers or Answers()
+            is_passed_on = findings.is_forwarded(mail, arrival.sender, checks, own_sites)
+            if is_passed_on or known.passed_spf_earlier:
                 found.add(Finding.FORWARDED)
-            is_own = any(site_of(domain_of(it.address)) in own_sites for it in mail.authors)
+            if findings.is_envelope_unproven(arrival.sender, checks, known.envelope_has_policy):
+                found.add(Finding.ENVELOPE_UNPROVEN)
+            is_own = any(site_of(claimed_domain(it.address)) in own_sites for it in mail.authors)
             if is_own and client.is_stranger and Finding.AUTHOR_PROVEN not in found:
                 results = (it.result for it in (checks.spf, checks.dmarc, *checks.signatures))
                 found.update([] if Result.TEMPERROR in results else [Finding.OWN_DOMAIN_UNPROVEN])
@@ -112,10 +118,13 @@ class Examiner:
         return _first((domain_of(site_of(host)) for host in ranked), questions.MAX_URL_DOMAINS)
 
 
-def _concluded(raw: Raw, client: Client, answers: Answers) -> Checks:
-    signatures = answers.verify(raw) if answers.verify else ()
-    verdict = dmarc.evaluate(answers.policies, answers.spf, signatures, can_fail=client.is_stranger)
-    return Checks(answers.spf, signatures, verdict, answers.reverse_name, answers.listings)
+def _concluded(raw: Raw, client: Client, answers: Answers, theirs: Checks) -> Checks:
+    """What a trusted program has found takes the place of our own result."""
+    spf = theirs.spf if theirs.spf.result else answers.spf
+    signatures = theirs.signatures or (answers.verify(raw) if answers.verify else ())
+    ours = dmarc.evaluate(answers.policies, spf, signatures, can_fail=client.is_stranger)
+    verdict = theirs.dmarc if theirs.dmarc.result else ours
+    return Checks(spf, signatures, verdict, answers.reverse_name, answers.listings)
 
 
 def _first(names: Iterable[str], count: int) -> tuple[str, ...]:

@@ -6,13 +6,13 @@ from itertools import dropwhile
 
 from spamfilter.addresses import forms_of
 from spamfilter.config.sender import SenderSettings
-from spamfilter.facts import Checks, Finding, Result
+from spamfilter.facts import Check, Checks, Finding, Result
 from spamfilter.mail.message import Mail
 from spamfilter.rules.known import site_of
 from spamfilter.sender.client import Client
 from spamfilter.sender.dmarc import is_aligned
 from spamfilter.sender.imitation import namesake, near_forms, reading, spelling
-from spamfilter.sender.questions import domain_of
+from spamfilter.sender.questions import claimed_domain, domain_of
 
 _OF_SPF = {
     Result.PASS: Finding.SPF_PASS,
@@ -31,7 +31,7 @@ _REWRITTEN_SENDER = re.compile(r"srs[01][=+-]|.*\+(?:srs|caf_)=", re.IGNORECASE)
 
 def author_domain(mail: Mail) -> str:
     """Empty if there are several."""
-    domains = {domain_of(author.address) for author in mail.authors}
+    domains = {claimed_domain(author.address) for author in mail.authors}
     return domains.pop() if len(domains) == 1 else ""
 
 
@@ -55,15 +55,37 @@ def of_authentication(mail: Mail, checks: Checks) -> Iterator[Finding]:
         yield from (Finding.DMARC_PASS, Finding.AUTHOR_PROVEN)
     elif Result.PASS in aligned:
         yield Finding.AUTHOR_PROVEN
-    elif Result.TEMPERROR not in aligned and is_aligned(author, checks.spf.domain):
-        yield from [Finding.AUTHOR_DISPROVEN] * (
-            checks.spf.result in (Result.FAIL, Result.SOFTFAIL)
-        )
+    elif _speaks_against(checks.spf, author) and Result.TEMPERROR not in aligned:
+        yield Finding.AUTHOR_DISPROVEN
 
 
-def is_forwarded(mail: Mail, sender: str, checks: Checks) -> bool:
-    """All of this can be forged, so it earns nothing; it only keeps failures from counting."""
+def _speaks_against(spf: Check, domain: str) -> bool:
+    return spf.result in (Result.FAIL, Result.SOFTFAIL) and is_aligned(domain, spf.domain)
+
+
+def is_envelope_unproven(sender: str, checks: Checks, has_policy: bool) -> bool:
+    """Though its domain publishes a way to prove it."""
+    domain = claimed_domain(sender)
+    signed = {it.result for it in checks.signatures if is_aligned(domain, it.domain)}
+    is_open = signed & {Result.PASS, Result.TEMPERROR}
+    return not is_open and (has_policy or _speaks_against(checks.spf, domain))
+
+
+def is_forwarded(mail: Mail, sender: str, checks: Checks, own_sites: Collection[str]) -> bool:
+    """Most of this can be forged, so it earns nothing; it only keeps failures from counting."""
     if _REWRITTEN_SENDER.match(sender):
+        return True
+    # One of the site's own web forms, writing in a visitor's name.
+    if any(
+        it.result is Result.PASS and site_of(it.domain) in own_sites
+        for it in (checks.spf, *checks.signatures)
+    ):
+        return True
+    # A bounce is often unsigned, and has no envelope that could pass.
+    name = checks.reverse_name
+    if not sender and name.result is Result.PASS and is_aligned(author_domain(mail), name.domain):
+        return True
+    if any("dmarc=pass" in it for it in mail.field_values.get("arc-authentication-results", ())):
         return True
     # A list sends under its own name, so SPF has no cause to fail.
     if checks.spf.result is not Result.FAIL and any(it in mail.field_values for it in _LIST_FIELDS):
@@ -81,10 +103,9 @@ def of_client(client: Client, checks: Checks, own_sites: Collection[str]) -> Ite
     if not (helo := domain_of(client.helo)):
         yield Finding.HELO_NO_DOMAIN
     elif site_of(helo) in own_sites and checks.reverse_name.result is not Result.TEMPERROR:
-        is_ours = checks.reverse_name.result is Result.PASS and is_aligned(
-            helo, checks.reverse_name.domain
-        )
-        yield from () if is_ours else [Finding.HELO_IS_OURS]
+        name = checks.reverse_name
+        if name.result is not Result.PASS or not is_aligned(helo, name.domain):
+            yield Finding.HELO_IS_OURS
 
 
 class Protected:
@@ -99,7 +120,7 @@ class Protected:
 
     def imitations(self, mail: Mail, own_sites: Collection[str]) -> Iterator[Finding]:
         for name, address in mail.authors[:1]:
-            site = site_of(domain_of(address))
+            site = site_of(claimed_domain(address))
             if not site or site in own_sites:
                 return
             if own_sites and namesake(site) not in map(namesake, own_sites):

@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -12,7 +13,14 @@ from spamfilter.learners.protocol import Allocate
 from spamfilter.rules.known import site_of
 from spamfilter.sender import dmarc, signatures
 from spamfilter.sender.dns_lists import Consulted
-from spamfilter.sender.questions import Answers, Questions, Records, domain_of
+from spamfilter.sender.questions import (
+    Answers,
+    Published,
+    Questions,
+    Records,
+    claimed_domain,
+    domain_of,
+)
 from spamfilter.sender.resolver import Lookups, Resolver, side_by_side
 from spamfilter.sender.spf import check_spf
 
@@ -26,7 +34,7 @@ class Inquirer:
 
     async def answer(self, questions: Questions) -> Answers:
         lookups = Lookups(self.resolver)
-        (spf, passed_earlier), keys, policies, name, listings = await asyncio.gather(
+        of_spf, keys, policies, name, listings = await asyncio.gather(
             _spf(lookups, questions),
             _keys(lookups, questions),
             side_by_side(_policy(lookups, it) for it in questions.author_domains),
@@ -35,7 +43,9 @@ class Inquirer:
         )
         lookups.finish()
         verify = partial(signatures.verify, keys=keys) if keys else None
-        return Answers(spf, passed_earlier, verify, tuple(policies), name, listings)
+        return of_spf._replace(
+            verify=verify, policies=tuple(policies), reverse_name=name, listings=listings
+        )
 
     async def _listings(self, lookups: Lookups, questions: Questions) -> tuple[Listing, ...]:
         if not self.lists:
@@ -53,17 +63,28 @@ class Inquirer:
         return tuple(listing for listings in found for listing in listings)
 
 
-async def _spf(lookups: Lookups, questions: Questions) -> tuple[Check, bool]:
-    """Also whether it would have passed at an earlier hop, as forwarded mail would."""
+async def _spf(lookups: Lookups, questions: Questions) -> Answers:
     if not questions.client:
-        return Check(), False
+        return Answers()
     check = await check_spf(lookups, questions.client, questions.sender, questions.helo)
-    if check.result not in (Result.PASS, Result.NONE):
-        for client in questions.earlier_clients:
-            earlier = await check_spf(lookups, client, questions.sender, questions.helo)
-            if earlier.result is Result.PASS:
-                return check, True
-    return check, False
+    envelope = claimed_domain(questions.sender)
+    is_silent = (
+        check.result is Result.NONE and envelope and envelope not in questions.author_domains
+    )
+    has_policy = bool(is_silent and (await _policy(lookups, envelope)).record)
+    return Answers(check, await _passed_earlier(lookups, questions, check), has_policy)
+
+
+async def _passed_earlier(lookups: Lookups, questions: Questions, check: Check) -> bool:
+    """Forwarded mail would have passed at an earlier hop, for its envelope or for its author."""
+    senders = [questions.sender] if check.result in (Result.FAIL, Result.SOFTFAIL) else []
+    for author in questions.author_domains[:1]:
+        if check.result is not Result.PASS or not dmarc.is_aligned(author, check.domain):
+            senders.append(f"postmaster@{author}")
+    for client, sender in product(questions.earlier_clients, filter(None, senders)):
+        if (await check_spf(lookups, client, sender, questions.helo)).result is Result.PASS:
+            return True
+    return False
 
 
 async def _keys(lookups: Lookups, questions: Questions) -> dict[str, Records]:
@@ -71,7 +92,7 @@ async def _keys(lookups: Lookups, questions: Questions) -> dict[str, Records]:
     return dict(zip(questions.key_names, records, strict=True))
 
 
-async def _policy(lookups: Lookups, domain: str) -> Check:
+async def _policy(lookups: Lookups, domain: str) -> Published:
     names = dict.fromkeys([domain, site_of(domain)])
     records = await side_by_side(lookups.ask(f"_dmarc.{name}", "TXT") for name in names)
     return dmarc.published(domain, records[0], records[-1])

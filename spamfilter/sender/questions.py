@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from spamfilter.addresses import MAX_DOMAIN_CHARS, IPAddress, ascii_domain
+from spamfilter.addresses import MAX_DOMAIN_CHARS, IPAddress, ascii_domain, domains_of
 from spamfilter.facts import Check, Listing
 from spamfilter.mail.message import Raw
 
 MAX_SIGNATURES = 5
 MAX_AUTHOR_DOMAINS = 3
-MAX_EARLIER_HOPS = 2
+MAX_EARLIER_HOPS = 4
 MAX_URL_DOMAINS = 20
 
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{1,62}")
@@ -32,11 +32,17 @@ class Questions(NamedTuple):
         return not (self.client or self.key_names or self.url_domains)
 
 
+class Published(NamedTuple):
+    domain: str
+    record: str | None  # for DMARC; empty if there is none, and None if the look-up failed
+
+
 class Answers(NamedTuple):
     spf: Check = Check()
     passed_spf_earlier: bool = False
+    envelope_has_policy: bool = False  # asked only where it has no SPF record
     verify: Callable[[Raw], tuple[Check, ...]] | None = None  # the signatures, with their keys
-    policies: tuple[Check, ...] = ()  # for each author's domain; `detail` is its whole record
+    policies: tuple[Published, ...] = ()  # for each author's domain
     reverse_name: Check = Check()
     listings: tuple[Listing, ...] = ()
 
@@ -46,6 +52,12 @@ def domain_of(address: str) -> str:
     written = address.rpartition("@")[2].strip().lower()
     domain = ascii_domain(written) if len(written) <= MAX_DOMAIN_CHARS else ""
     return domain if _DOMAIN.fullmatch(domain) else ""
+
+
+def claimed_domain(address: str) -> str:
+    """As `domain_of`, but of a malformed one, the end that a reader would take it for."""
+    written = address.rpartition("@")[2].lower()
+    return domain_of(address) or next(filter(None, map(domain_of, domains_of(written))), "")
 
 
 def tags_of(text: str) -> dict[str, str]:

@@ -90,15 +90,19 @@ class Resolver:
             self._probing = asyncio.create_task(self._recover())
 
     async def is_quick(self) -> bool:
-        """For a name that no cache can hold. A refusal is an answer too."""
-        try:
-            lifetime = min(SLOW_SECONDS, self.timeout)
-            await self._resolver.resolve(f"{secrets.token_hex(6)}.example.net.", lifetime=lifetime)
-        except (dns.exception.Timeout, OSError):
-            return False
-        except dns.exception.DNSException:
-            pass
-        return True
+        """For a name that no cache can hold. A refusal is an answer; a silent server goes last."""
+        name, lifetime = f"{secrets.token_hex(6)}.example.net.", min(SLOW_SECONDS, self.timeout)
+        for _ in self._resolver.nameservers:
+            try:
+                await self._resolver.resolve(name, lifetime=lifetime)
+            except (dns.exception.Timeout, OSError):
+                first, *others = self._resolver.nameservers
+                self._resolver.nameservers = [*others, first]
+                continue
+            except dns.exception.DNSException:
+                pass
+            return True
+        return False
 
     async def _recover(self) -> None:
         if await self.is_quick():

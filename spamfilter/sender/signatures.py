@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 
 import dkim
 import dkim.canonicalization as canonical
@@ -16,6 +15,7 @@ from spamfilter.sender.questions import MAX_SIGNATURES, Records, domain_of, key_
 
 MAX_KEY_BYTES = 2_000  # a key of 8,192 bits; a larger one only takes longer
 
+_FIELD = re.compile(rb"(?m)^([^\s:]++)[ \t]*+:(.*+\n?(?:[ \t].*+\n?)*+)")
 _SPACES = re.compile(rb"  +")
 _SILENT = logging.Logger("dkim", logging.CRITICAL)
 
@@ -33,10 +33,9 @@ canonical.Relaxed.canonicalize_body = staticmethod(_relaxed_body)
 def verify(raw: Raw, keys: Mapping[str, Records]) -> tuple[Check, ...]:
     end = header_end(raw)
     message = dkim.DKIM(logger=_SILENT)
-    with suppress(dkim.MessageFormatError, IndexError):
-        # Apart, since the library would split the body into lines and join them again.
-        message.set_message(raw[: min(end, MAX_HEADER_BYTES)])
-        message.body = raw[end + 2 :]
+    # Not read by the library, which gives up at one odd line, and splits the body into lines.
+    message.headers = _FIELD.findall(raw[: min(end, MAX_HEADER_BYTES)])
+    message.body = raw[end + 2 :]
     fields = (value for name, value in message.headers if name.lower() == b"dkim-signature")
     signed = enumerate(tags_of(value.decode(errors="replace")) for value in fields)
     known = [(number, tags) for number, tags in signed if key_name(tags) in keys]

@@ -10,6 +10,9 @@ from spamfilter.facts import Check, Result
 from spamfilter.sender.questions import domain_of
 from spamfilter.sender.resolver import Lookups, Question
 
+# Of all the records in one check. RFC 7208 advises 450 bytes for each of at most 11.
+MAX_POLICY_BYTES = 12_000
+
 
 class _Query(spf.query):  # type: ignore[misc]
     def validated_ptrs(self) -> list[str]:
@@ -37,6 +40,7 @@ def _run(
     lookups: Lookups, client: IPAddress, sender: str, helo: str
 ) -> tuple[Result, list[Question]]:
     missing: list[Question] = []
+    sizes: list[int] = []
 
     def look_up(name: str, kind: str, *_: object) -> list[tuple[Question, Any]]:
         is_known, answer = lookups.known(name, kind)
@@ -44,6 +48,9 @@ def _run(
             missing.append((name, kind))
         if answer is None:
             raise spf.TempError("no answer")
+        sizes.extend(len(it) for it in answer if kind == "TXT" and it[:6].lower() == b"v=spf1")
+        if sum(sizes) > MAX_POLICY_BYTES:
+            raise spf.PermError("too long")
         return [((name, kind), (value,) if kind == "TXT" else value) for value in answer]
 
     spf.DNSLookup = look_up

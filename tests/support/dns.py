@@ -31,6 +31,7 @@ _dmarc.trial.example TXT "v=DMARC1; p=reject; t=y"
 strict.example TXT "v=spf1 +all"
 sub.strict.example TXT "v=spf1 +all"
 _dmarc.strict.example TXT "v=DMARC1; p=reject; aspf=s"
+spfonly.example TXT "v=spf1 -all"
 faulty.example TXT "v=spf1 ip4:nonsense -all"
 brief.example 1 TXT "v=spf1 -all"
 2.0.0.127.bl.example A 127.0.0.2
@@ -76,6 +77,7 @@ class NameServer:
   local-zone: test. nodefault
   local-zone: 2.0.192.in-addr.arpa. nodefault
   local-zone: slow.example. transparent
+  local-zone: broken.example.dbl.example. refuse
   local-zone: refusing.example. refuse
   local-zone: everything.example. redirect
   local-data: 'everything.example A 127.0.0.2'

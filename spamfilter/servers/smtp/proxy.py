@@ -98,8 +98,9 @@ class Proxy:
         return reply
 
     def _received(self, envelope: Envelope, scan_id: str) -> str:
+        client = envelope.forwarded.client if envelope.is_proxied else envelope.peer
         return (
-            f"from [{envelope.peer or '127.0.0.1'}] by {self.hostname} (spamfilter)\r\n"
+            f"from [{client or '127.0.0.1'}] by {self.hostname} (spamfilter)\r\n"
             f"\twith ESMTP id {scan_id}; {date_at(int(time.time()))}"
         )
 
