@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spamfilter.addresses import ascii_domain
-from spamfilter.config import UserSettings
+from spamfilter.config.users import UserSettings
 from spamfilter.errors import UserError
 from spamfilter.textfile import read_lines
 from spamfilter.yamlfile import Place

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from spamfilter.config import UserSettings
+from spamfilter.config.users import UserSettings
 from spamfilter.daemon.shared import SharedMapping
 from spamfilter.service import teacher
 from spamfilter.users import Users

@@ -10,6 +10,7 @@ from typing import Self
 
 from spamfilter.addresses import Address, Network, NextHop, ascii_domain, forms_of
 from spamfilter.config.sender import Dns, Greylisting, SenderSettings
+from spamfilter.config.users import Reports, Sync, UserSettings
 from spamfilter.yamlfile import Place, WrongField, number, read_yaml, typed_path
 
 SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
@@ -163,68 +164,6 @@ class Milter:
 class Spamd:
     listen: Address | None = None
     allow_tell: bool = False
-
-
-@dataclass(frozen=True)
-class UserSettings:
-    domains: tuple[str, ...] = ()
-    map: tuple[Path, ...] = ()
-    thresholds: dict[str, dict[str, float | None]] = field(default_factory=dict)
-    trusted: tuple[str, ...] = ()
-    max_weight: int = 10
-    socket: Path | None = None
-    agents: tuple[str, ...] = ("vmail",)
-
-    def __post_init__(self) -> None:
-        if self.max_weight < 0:
-            raise WrongField("max_weight", "must be 0 or more")
-        for whose in self.thresholds:
-            if "." not in whose and "@" not in whose:
-                raise WrongField("thresholds", f"{whose!r} is neither an address nor a domain")
-
-
-@dataclass(frozen=True)
-class Reports:
-    spam: tuple[str, ...] = ()
-    ham: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        for name, addresses in vars(self).items():
-            if not all("@" in address for address in addresses):
-                raise WrongField(name, f"expected a whole address, such as {name}@example.org")
-        if {*map(str.lower, self.spam)} & {*map(str.lower, self.ham)}:
-            raise WrongField("ham", "has an address that is for spam too")
-
-
-class Tls(StrEnum):
-    IMPLICIT = "implicit"
-    STARTTLS = "starttls"
-
-
-@dataclass(frozen=True)
-class ImapAccount:
-    host: str = ""
-    port: int | None = None
-    tls: Tls | None = None
-    login: str = ""
-    password_file: Path | None = None
-    ca_file: Path | None = None
-    user: str | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("host", "login", "password_file"):
-            if not getattr(self, name):
-                raise ValueError(f"an IMAP account needs a {name}")
-        if self.port is not None and not 0 < self.port < 1 << 16:
-            raise WrongField("port", "lies between 1 and 65535")
-
-
-@dataclass(frozen=True)
-class Sync:
-    maildirs: tuple[Path, ...] = ()
-    imap: tuple[ImapAccount, ...] = ()
-    junk_folders: tuple[str, ...] = ()
-    ignored_folders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

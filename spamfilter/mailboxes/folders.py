@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
-from spamfilter.config import Sync
+from spamfilter.config.users import Sync
 
 _JUNK = (
     "junk, spam, junk e-mail, junk email, junk mail, junk-e-mail, bulk mail, spamverdacht, "

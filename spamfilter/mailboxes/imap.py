@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
-from spamfilter.config import ImapAccount, Tls
+from spamfilter.config.users import ImapAccount, Tls
 from spamfilter.errors import UserError, cause_of
 from spamfilter.mail.sources import Found, Unreadable, as_message
 from spamfilter.mailboxes.folders import Folders, Holds
