@@ -1,6 +1,7 @@
 """SPF, DKIM and DMARC, and what becomes of their results."""
 
 import re
+import socket
 
 import authres
 import dkim
@@ -15,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamfilter.sender import signatures
-from tests.support.dns import BANK, FORGER, FORWARDER, LIST_SERVER
+from tests.support.dns import BANK, ED25519_KEY, FORGER, FORWARDER, LIST_SERVER
 from tests.support.mail import GTUBE, field, is_tagged, mbox, message, sample
 from tests.support.milter import MailServer, inserted
 from tests.support.site import free_port
@@ -359,3 +360,38 @@ def test_a_trial_adds_no_results(site, hop):
 
 def test_spf_skips_a_reverse_name_that_cannot_be_looked_up(site):
     assert results(check(site, message(), "192.0.2.67", "a@byname.example"))[0] == "fail"
+
+
+def test_an_ed25519_signature_counts(site):
+    signature = dkim.sign(
+        FROM_BANK, b"e", b"bank.example", ED25519_KEY, signature_algorithm=b"ed25519-sha256"
+    )
+    assert results(check(site, signature + FROM_BANK, FORGER)) == ("fail", ["pass"], "pass")
+
+
+def test_a_binary_proxy_header_names_the_client(site, hop):
+    site.configure(proxy={"proxy_protocol": True}, own_domains=["example.test"])
+    site.serve()
+    addresses = socket.inet_aton(BANK) + socket.inet_aton("127.0.0.1") + b"\0\1\r\n"
+    header = b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c" + addresses
+    with Client(
+        site.port, first=header.removesuffix(b"\r\n")
+    ) as client:  # which adds them as the port
+        assert client.send(FROM_BANK, sender="a@bank.example").startswith("250")
+    assert "dmarc=pass" in field(hop.delivered[0].raw, "Authentication-Results")[0]
+
+
+def test_every_way_in_finds_the_same(site, hop, dns):
+    site.configure(milter={"listen": (port := free_port())})
+    raw = dns.signed(FROM_BANK, "shop.example")
+    delivered = b"Return-Path: <a@bank.example>\r\n" + received(FORGER) + raw
+    copies = [site.run("filter", mail=delivered).stdout_bytes]
+    site.serve()
+    copies.append(site.run("filter", mail=delivered.replace(b"\r\n", b"\n")).stdout_bytes)
+    send(site.port, received(FORGER) + raw, sender="a@bank.example")
+    statuses = [field(copy, "X-Spam-Status")[0] for copy in (*copies, hop.delivered[0].raw)]
+    with MailServer(port, client=(FORGER, 1)) as server:
+        server.say(b"H", b"h.example\0")
+        statuses.append(inserted(server.send(raw, sender="a@bank.example"))["X-Spam-Status"])
+    score = site.check(delivered)["score"]
+    assert score > 5 and {status.split()[1] for status in statuses} == {f"score={score:.1f}"}

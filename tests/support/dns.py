@@ -5,10 +5,14 @@ import re
 import socket
 import subprocess
 
+from nacl.signing import SigningKey
+
 from tests.support.site import free_port, is_listening, wait_for
 
 BANK, FORGER, LISTED, LIST_SERVER, FORWARDER = (f"192.0.2.{it}" for it in (10, 66, 99, 20, 30))
 SIGNING = ("bank.example", "lists.example", "shop.example", "gmail.com", "example.test")
+ED25519_KEY = base64.b64encode(bytes(range(32)))
+_ED25519_PUBLIC = base64.b64encode(bytes(SigningKey(bytes(range(32))).verify_key)).decode()
 
 ZONE = f"""
 . SOA ns.example. admin.example. 1 60 60 60 60
@@ -32,6 +36,7 @@ strict.example TXT "v=spf1 +all"
 sub.strict.example TXT "v=spf1 +all"
 _dmarc.strict.example TXT "v=DMARC1; p=reject; aspf=s"
 spfonly.example TXT "v=spf1 -all"
+e._domainkey.bank.example TXT "v=DKIM1; k=ed25519; p={_ED25519_PUBLIC}"
 faulty.example TXT "v=spf1 ip4:nonsense -all"
 brief.example 1 TXT "v=spf1 -all"
 2.0.0.127.bl.example A 127.0.0.2

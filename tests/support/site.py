@@ -1,13 +1,15 @@
 """An installation in a folder of its own, driven by its commands."""
 
+import itertools
 import json
+import os
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -18,6 +20,11 @@ from tests.support.mail import mbox, sample
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "spamfilter"]
+
+# Below the range that the kernel hands to clients, and apart for each process that runs tests,
+# so that no one takes a port between its choice and its use.
+_FIRST_PORT = 12_000 + 2_000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 10)
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 2_000))
 
 
 # The interpreter may lie where the account cannot read, so all is imported before the change.
@@ -42,9 +49,10 @@ def open_folder():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := next(_PORTS)))
+            return port
 
 
 def wait_for(condition, seconds=30):
