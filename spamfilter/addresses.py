@@ -119,6 +119,10 @@ def ascii_domain(domain: str) -> str:
     return domain if domain.isascii() else idna.encode(domain.encode(errors="replace")).decode()
 
 
+def typed_domain(text: str) -> str:
+    return ascii_domain(text.strip().lstrip("@").lower())
+
+
 def forms_of(address: str) -> list[str]:
     """An address, the same without its +extension, and its domains: the narrowest first."""
     local, at, domain = address.lower().rpartition("@")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from spamfilter.addresses import ascii_domain
+from spamfilter.addresses import ascii_domain, typed_domain
 from spamfilter.config.users import UserSettings
 from spamfilter.errors import UserError
 from spamfilter.textfile import read_lines
@@ -22,7 +22,7 @@ _NAME = re.compile(r"[^\s@|/:\\]+(?:@[^\s@/]+)?")
 
 class Users:
     def __init__(self, settings: UserSettings) -> None:
-        domains = [ascii_domain(name.strip().lstrip("@").lower()) for name in settings.domains]
+        domains = [*map(typed_domain, settings.domains)]
         self._own_domains = {*domains, NO_DOMAIN}
         self._home = domains[0] if domains else NO_DOMAIN
         self._owners = {

@@ -11,7 +11,6 @@ import click
 from spamfilter.cli.common import counted, daemon_instead, say, settings, waiting
 from spamfilter.errors import UserError
 
-_LESSON_KEYS = ("time", "label", "source", "via", "reach", "author", "subject")
 _MAX_SUBJECT_CHARS = 60
 
 
@@ -51,6 +50,8 @@ def users(as_json: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each lesson.")
 def lessons(user: str | None, since: datetime | None, undo: bool, as_json: bool) -> None:
     """List a user's lessons, or undo them."""
+    from spamfilter.store.user_lessons import Shown
+
     config, start = settings(), since.timestamp() if since else 0.0
     if not undo and (daemon := daemon_instead(config)):
         from spamfilter.servers.spamd.client import ask
@@ -77,7 +78,7 @@ def lessons(user: str | None, since: datetime | None, undo: bool, as_json: bool)
     for lesson in given:
         when, label, source, via, reach, author, subject = lesson
         if as_json:
-            click.echo(json.dumps(dict(zip(_LESSON_KEYS, lesson, strict=True))))
+            click.echo(json.dumps(dict(zip(Shown._fields, lesson, strict=True))))
         else:
             kind = f"{label:<4} {source:<9} {via:<7} {reach:<8}"
             say(f"{_shown(when)}  {kind}  {author or '-'}  {(subject or '')[:_MAX_SUBJECT_CHARS]}")

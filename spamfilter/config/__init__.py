@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from spamfilter.addresses import Address, Network, NextHop, ascii_domain, forms_of
+from spamfilter.addresses import Address, Network, NextHop, forms_of, typed_domain
 from spamfilter.config.sender import Dns, Greylisting, SenderSettings
 from spamfilter.config.users import Reports, Sync, UserSettings
 from spamfilter.yamlfile import Place, WrongField, number, read_yaml, typed_path
@@ -159,6 +159,9 @@ class Milter:
     record_only: tuple[str, ...] = ("ORIGINATING", "MSA")  # as Postfix and Sendmail name theirs
     copies_to: Address | None = None
 
+    def only_records(self, daemon_name: str) -> bool:
+        return daemon_name.lower() in (name.strip().lower() for name in self.record_only)
+
 
 @dataclass(frozen=True)
 class Spamd:
@@ -215,10 +218,9 @@ class Config:
         if self.proxy.enabled and self.proxy.listen.is_same(self.milter.copies_to or Address()):
             raise WrongField("milter", "copies_to is where the filter itself listens")
 
-    @property
+    @cached_property
     def all_own_domains(self) -> set[str]:
-        named = (*self.own_domains, *self.users.domains)
-        return {ascii_domain(name.strip().lstrip("@").lower()) for name in named}
+        return {*map(typed_domain, (*self.own_domains, *self.users.domains))}
 
     @cached_property
     def own_thresholds(self) -> dict[str, Thresholds]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import ClassVar, Self
 
 from spamfilter.yamlfile import WrongField
@@ -135,6 +136,10 @@ class SenderSettings:
             raise WrongField("receiver_name", "expected a host name")
         if short := [name for name in self.protected_names if len(name.split()) < 2]:
             raise WrongField("protected_names", f"too many people are called {short[0]!r}")
+
+    @cached_property
+    def trusted_names(self) -> frozenset[str]:
+        return frozenset(name.strip().lower() for name in self.trusted_results)
 
 
 @dataclass(frozen=True)

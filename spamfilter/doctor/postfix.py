@@ -79,8 +79,8 @@ class Wiring:
         return not is_off and service.names("smtpd_milters", self._config.milter.listen)
 
     def _ways(self, service: Service) -> list[str]:
-        passed = {name.lower() for name in self._config.milter.record_only}
-        is_scanned = service.settings.get("milter_macro_daemon_name", "").lower() not in passed
+        daemon_name = service.settings.get("milter_macro_daemon_name", "")
+        is_scanned = not self._config.milter.only_records(daemon_name)
         ways = {
             "before the queue": self._is_before(service),
             "after the queue": self._is_after(service),

@@ -7,6 +7,7 @@ from email.header import Header
 from heapq import merge
 
 from spamfilter.mail import additions
+from spamfilter.mail.limits import MAX_HEADER_BYTES
 from spamfilter.mail.message import Raw
 from spamfilter.mail.mime import MBOX_LINE
 
@@ -98,6 +99,11 @@ def header_end(raw: Raw) -> int:
         return 0
     found = raw.find(b"\r\n\r\n", 0)
     return len(raw) if found < 0 else found + 2
+
+
+def header_of(raw: Raw) -> bytes:
+    """As much of it as is read."""
+    return raw[: min(header_end(raw), MAX_HEADER_BYTES)]
 
 
 def _encoded(tag: str) -> str:

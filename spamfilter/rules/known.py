@@ -116,7 +116,7 @@ class Known:
             return False
         site = site_of(host)
         label = site.partition(".")[0]
-        shown = folded(plain(idna.decode(label))) if label.startswith("xn--") else label
+        shown = as_shown(label)
         for piece in shown.split("-"):
             brand = self._imitated.get(skeleton(piece))
             if brand and (shown != label or not brand.domains[0].startswith(f"{piece}.")):
@@ -178,6 +178,11 @@ def _spellings_of(host: str) -> tuple[str, ...]:
         it for it in domains_of(host)[-MAX_DOMAIN_LABELS:] if it.count(".") >= site.count(".")
     ]
     return (*domains, f"{label}.*") if _ESTABLISHED_ENDING.fullmatch(ending) else tuple(domains)
+
+
+def as_shown(label: str) -> str:
+    """A part of a domain, in the plain letters that it resembles."""
+    return folded(plain(idna.decode(label))) if label.startswith("xn--") else label
 
 
 def skeleton(label: str) -> str:

@@ -35,7 +35,7 @@ class Examiner:
         self._known = known
         self._own_sites = {site_of(domain) for domain in config.all_own_domains}
         self._protected = findings.Protected(config.sender)
-        self._trusted = {name.strip().lower() for name in config.sender.trusted_results}
+        self._trusted = config.sender.trusted_names
         self._hostname = socket.gethostname().lower()
         self.asks_about_urls = any(Listed.URL in it.completed().of for it in config.dns.lists)
 

@@ -1,9 +1,6 @@
 """Domains and names that could be taken for one another."""
 
-from ada_url import idna
-
-from spamfilter.mail.text import folded, plain
-from spamfilter.rules.known import MIN_LOOK_ALIKE_CHARS, skeleton, words_of
+from spamfilter.rules.known import MIN_LOOK_ALIKE_CHARS, as_shown, skeleton, words_of
 
 _SLIPS_OF_COM = ("co", "cm")
 
@@ -11,8 +8,7 @@ _SLIPS_OF_COM = ("co", "cm")
 def reading(site: str) -> str:
     """What the eye makes of a registered domain."""
     label, _, ending = site.partition(".")
-    shown = folded(plain(idna.decode(label))) if label.startswith("xn--") else label
-    return f"{skeleton(shown)}.{ending}"
+    return f"{skeleton(as_shown(label))}.{ending}"
 
 
 def near_forms(site: str) -> set[str]:

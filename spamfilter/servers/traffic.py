@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any, Protocol
 
 MAX_CONNECTIONS = 2_000  # for each worker, and each way in
+MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
 
 
 class Line(Protocol):

@@ -49,9 +49,8 @@ def stamp(
         (ID_FIELD, scan_id),
     ]
     subject_tag = (config.subject_tag or "").strip() if is_spam else ""
-    trusted = {name.strip().lower() for name in config.sender.trusted_results}
     receivers = verdict.evidence.facts.receivers if config.dns.enabled else ()
-    forged = tuple(name for name in receivers if name not in trusted)
+    forged = tuple(name for name in receivers if name not in config.sender.trusted_names)
     return Edit(tuple(fields), True, subject_tag, forged)
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 from spamfilter.addresses import NextHop
 from spamfilter.errors import UserError
-from spamfilter.mail.edit import Edit, header_end
-from spamfilter.mail.limits import MAX_HEADER_BYTES
+from spamfilter.mail.edit import Edit, header_of
 from spamfilter.mail.message import Raw
 from spamfilter.sender.client import is_trusted
 from spamfilter.servers.conversation import Services
@@ -20,13 +19,13 @@ from spamfilter.servers.smtp.envelope import Envelope, Forwarded
 from spamfilter.servers.smtp.hop import deliver_copy
 from spamfilter.servers.smtp.relay import Relay
 from spamfilter.servers.smtp.reply import Refusal, Reply
+from spamfilter.servers.traffic import MAX_RECIPIENTS
 from spamfilter.service.errands import NoteSent
 from spamfilter.service.helper import Busy
 from spamfilter.service.log_line import log_line
 from spamfilter.service.stamp import new_id, stamp
 from spamfilter.verdict import Action, Verdict, mildest, outlook
 
-MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
 MAX_NOTING_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -56,10 +55,9 @@ class Handler:
             config.proxy.next_hop_timeout,
         )
         self._reports = Reports(services)
-        self._record_only = {name.strip().lower() for name in config.milter.record_only}
 
     def is_scanned(self, message: Message) -> bool:
-        if message.client.macros.get("daemon_name", "").lower() in self._record_only:
+        if self._config.milter.only_records(message.client.macros.get("daemon_name", "")):
             return False
         return not message.login or self._config.milter.scan_logins
 
@@ -152,7 +150,7 @@ class Handler:
         with suppress(UserError, TimeoutError):  # the mail itself matters more
             user = self._services.judge.current_filter().users.checked_name(message.login or sender)
             errand = NoteSent(user, [it.address for it in recipients])
-            header = raw[: min(header_end(raw), MAX_HEADER_BYTES)]
+            header = header_of(raw)
             await asyncio.wait_for(self._services.tutor.leave(errand, header), MAX_NOTING_SECONDS)
 
     async def _send_copy(

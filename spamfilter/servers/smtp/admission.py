@@ -6,8 +6,7 @@ from itertools import islice
 
 from spamfilter.addresses import ascii_domain
 from spamfilter.config import Config, Mode
-from spamfilter.mail.edit import header_end
-from spamfilter.mail.limits import MAX_HEADER_BYTES
+from spamfilter.mail.edit import header_of
 from spamfilter.mail.message import Raw
 from spamfilter.servers.smtp import reply as replies
 from spamfilter.servers.smtp.data import Incoming
@@ -54,7 +53,7 @@ class Admission:
             raw = incoming.content()
         except OSError as error:
             raise Refusal(replies.NO_ROOM, f"spool file: {error}") from error
-        header = b"\n" + raw[: min(header_end(raw), MAX_HEADER_BYTES)]
+        header = b"\n" + header_of(raw)
         if self.may_refuse and any(islice(_RECEIVED.finditer(header), MAX_HOPS, None)):
             raise Refusal(replies.LOOP)
         # Undeclared 8-bit mail is common, and mail servers pass it on as it is.

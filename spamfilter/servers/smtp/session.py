@@ -28,9 +28,8 @@ from spamfilter.servers.smtp.envelope import (
 from spamfilter.servers.smtp.hop import RELAYED_EXTENSIONS, Delivery
 from spamfilter.servers.smtp.proxy import Proxy
 from spamfilter.servers.smtp.reply import NextHopRefusal, Refusal, Reply
-from spamfilter.servers.traffic import MAX_CONNECTIONS, Traffic
+from spamfilter.servers.traffic import MAX_CONNECTIONS, MAX_RECIPIENTS, Traffic
 
-MAX_RECIPIENTS = 10_000  # Postfix takes 1,000
 MAX_COMMAND_BYTES = 4_096  # Postfix takes 2,048
 MAX_IDLE_SECONDS = 300
 MAX_PROXY_HEADER_SECONDS = 10

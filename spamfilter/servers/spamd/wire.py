@@ -20,7 +20,6 @@ class Status(IntEnum):
     EX_OK = 0
     EX_DATAERR = 65
     EX_UNAVAILABLE = 69
-    EX_SOFTWARE = 70
     EX_TEMPFAIL = 75
     EX_PROTOCOL = 76
     EX_NOPERM = 77
