@@ -22,10 +22,12 @@ def start_sink(stack: ExitStack) -> int:
     return start(stack, SINK_PORT, "smtp-sink", *options, f"127.0.0.1:{SINK_PORT}", 3_000)
 
 
-def send(raw: bytes) -> None:
+def send(
+    raw: bytes, port: int = PORT, sender: str = "sender@example.org", to: str = "user@example.test"
+) -> None:
     """On a new connection. Anything but 250 raises."""
-    with smtplib.SMTP("127.0.0.1", PORT, "localhost") as server:
-        server.sendmail("sender@example.org", ["user@example.test"], raw)
+    with smtplib.SMTP("127.0.0.1", port, "localhost") as server:
+        server.sendmail(sender, [to], raw)
 
 
 class Installation:
@@ -53,13 +55,18 @@ class Installation:
             *(word for label in Label if paths[label] for word in (f"--{label}", *paths[label])),
         )
 
-    def serve(self, stack: ExitStack) -> None:
+    def serve(self, stack: ExitStack, port: int = PORT) -> None:
         stack.callback(self._check_log)
-        self.servers = [start(stack, PORT, *self.command, "serve", log=self.home / "log")]
-        send(b"Subject: Are the workers there?\r\n\r\n")
+        self.servers = [
+            start(stack, port, *self.command, "serve", "--listen", port, log=self.home / "log")
+        ]
+        send(b"Subject: Are the workers there?\r\n\r\n", port)
 
     def _check_log(self) -> None:
-        if fault := re.search(r"\d ERROR .*|PARTLY_SCANNED.*", (self.home / "log").read_text()):
+        if fault := re.search(
+            r"\d ERROR .*|PARTLY_SCANNED.*|missing from the history.*",
+            (self.home / "log").read_text(),
+        ):
             raise RuntimeError(fault[0])
 
     @property

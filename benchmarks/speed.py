@@ -9,6 +9,7 @@ import random
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -21,6 +22,7 @@ from installation import PORT, SINK_PORT, Installation, send, start_sink
 from machine import p99, print_table, seconds_of
 from peers import PEERS
 
+from spamfilter.daemon.journal import BATCH_SECONDS
 from spamfilter.evaluation.index import Listed, read_index
 from spamfilter.mail.text import with_crlf
 
@@ -64,7 +66,9 @@ class Contender:
 
     def take(self, mail: Sequence[bytes]) -> None:
         waits = (seconds_of(partial(self.submit, raw)) for raw in mail[:: self.takes_one_in])
-        self.cpu_seconds += self.cpu_of(lambda: self.waits.extend(waits))
+        before = machine.commands_cpu_seconds()
+        self.waits.extend(waits)
+        self.cpu_seconds += machine.commands_cpu_seconds() - before
 
     def figures(self) -> list[float | None]:
         return [
@@ -102,12 +106,20 @@ def floor(sink: int, size: int) -> list[float | None]:
     return [1_000 * cpu, 1_000 * each, None, 1 / each, machine.memory_mib([sink])]
 
 
-def compare(title: str, mail: Sequence[bytes], contenders: Sequence[Contender], sink: int) -> None:
+def take_turns(mail: Sequence[bytes], contenders: Sequence[Contender]) -> None:
+    """A server's CPU counts throughout, since it may write its history after its turn."""
     for contender in contenders:
-        contender.waits, contender.cpu_seconds = [], 0.0
+        contender.waits, contender.cpu_seconds = [], -machine.cpu_seconds(contender.processes)
     for start in range(0, len(mail), MESSAGES_A_TURN):
         for contender in contenders:
             contender.take(mail[start : start + MESSAGES_A_TURN])
+    time.sleep(2 * BATCH_SECONDS)
+    for contender in contenders:
+        contender.cpu_seconds += machine.cpu_seconds(contender.processes)
+
+
+def compare(title: str, mail: Sequence[bytes], contenders: Sequence[Contender], sink: int) -> None:
+    take_turns(mail, contenders)
     figures = {contender.name: contender.figures() for contender in contenders}
     figures["The floor"] = floor(sink, sum(map(len, mail)) // len(mail))
     ours = figures.pop("spamfilter")

@@ -1,10 +1,21 @@
 """Faults that the administrator can mend, and text that is safe to show."""
 
 import os
+import unicodedata
+
+MAX_LOGGED_CHARS = 200  # of one text from a message
 
 
 class UserError(Exception):
     """A wrong setting, file or argument. The message is one line: where, and why."""
+
+
+class NotFound(UserError):
+    pass
+
+
+class Unavailable(UserError):
+    """It may succeed later."""
 
 
 def cause_of(error: OSError) -> str:
@@ -21,3 +32,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def one_line(text: str) -> str:
+    """For a page, where joiners and marks of direction are best left out, not spelt out."""
+    if text.isprintable():
+        return text
+    shown = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return printable(" ".join(shown.split()))

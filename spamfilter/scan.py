@@ -1,14 +1,16 @@
 """The one scan behind every front end. It does no I/O."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from spamfilter.facts import Facts, Finding
 from spamfilter.features.fingerprint import Fingerprint
-from spamfilter.features.groups import Observed, extract
-from spamfilter.learners.clues import Clue, strongest_clues
+from spamfilter.features.groups import Features, Observed, extract
+from spamfilter.learners.clues import Clue, clues_by_group, leading_features, strongest_clues
 from spamfilter.learners.model import Model, Opinion
 from spamfilter.learners.precedents import Precedents
 from spamfilter.learners.protocol import Label
+from spamfilter.mail.copy import Copy
 from spamfilter.mail.message import Mail
 from spamfilter.mail.mime import first
 from spamfilter.rules.lists import Senders
@@ -27,12 +29,20 @@ class Evidence:
     senders: Senders
     hits: tuple[Hit, ...]
     opinion: Opinion | None  # None when only the header was scanned
-    clues: tuple[Clue, ...] = ()
+    all_clues: Mapping[str, Sequence[Clue]] = field(default_factory=dict)  # by group
     precedent: Label | None = None  # what the administrator taught a near copy as
     fingerprint: Fingerprint | None = None
     approach: Approach | None = None
     message_id: str = ""
-    sealed_facts: str = ""  # for the header of a message that has just arrived
+    matched: Collection[str] = ()  # the rules and signs, as the learner saw them
+    features: Features = field(default_factory=dict)
+    # These two are only for a message that has just arrived.
+    sealed_facts: str = ""  # for its header
+    copy: Copy | None = None  # for the history
+
+    @property
+    def clues(self) -> tuple[Clue, ...]:
+        return strongest_clues(self.all_clues)
 
     @property
     def is_partial(self) -> bool:
@@ -53,18 +63,20 @@ def scan(
     observed = Observed(mail, rules.match(mail, facts))
     features = extract(observed, model.groups)
     opinion = model.opinion(features)
-    has_clues = with_clues and opinion.score is not None
+    leading = leading_features(features, opinion.weights()) if with_clues else {}
     return Evidence(
         mail.subject,
         facts,
         _senders(mail, facts),
         (*_listed(facts), *rules.hits(observed.rules, model.rules_fired)),
         opinion,
-        strongest_clues(observed, features, model.weights(features)) if has_clues else (),
+        clues_by_group(observed, leading),
         precedents.label_of(mail, features),
         Fingerprint.of(mail, features) if for_users else None,
         Approach.of(mail, observed.rules, rules.known) if for_users else None,
         first(mail.fields, "message-id"),
+        observed.rules,
+        features,
     )
 
 

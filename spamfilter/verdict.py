@@ -1,11 +1,11 @@
 """From the evidence of a scan to what happens for one recipient."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from spamfilter.config import Thresholds
+from spamfilter.config.thresholds import Thresholds
 from spamfilter.facts import Finding
 from spamfilter.learners.overlay import match_overlay
 from spamfilter.learners.protocol import Label
@@ -48,6 +48,7 @@ _OVERLAY_HITS = {
 class Action(StrEnum):
     DELIVER = "deliver"
     TAG = "tag"
+    QUARANTINE = "quarantine"
     REJECT = "reject"
 
 
@@ -106,8 +107,7 @@ class Outlook(NamedTuple):
 
 
 def decide(evidence: Evidence, policy: Policy) -> Verdict:
-    tag, reject = policy.thresholds.tag, policy.thresholds.reject
-    required = reject if tag is None else tag
+    required = policy.thresholds.lowest
     entry = policy.lists.match(evidence.senders, policy.scopes)
     if entry and entry.kind.allows:
         hit = _list_hit(entry)
@@ -123,11 +123,7 @@ def decide(evidence: Evidence, policy: Policy) -> Verdict:
         if (turned := _turned_score(score, label, policy.thresholds)) != score:
             hits = (hit._replace(points=turned - score), *hits)
             score = turned
-    if any(hit.refuses for hit in hits) or (reject is not None and score >= reject):
-        may_refuse = policy.may_refuse and not is_always_delivered(policy.recipient)
-        action = Action.REJECT if may_refuse else Action.TAG
-    else:
-        action = Action.TAG if tag is not None and score >= tag else Action.DELIVER
+    action = _action(score, any(hit.refuses for hit in hits), policy)
     is_acquainted = any(hit.points < 0 for hit in known.hits) or bool(
         taught and taught[0] is Label.HAM
     )
@@ -139,6 +135,11 @@ def mildest(verdicts: Sequence[Verdict]) -> Verdict:
     return min(verdicts, key=lambda it: (it.label is Label.SPAM, abs(it.score)))
 
 
+def tagged_if_held(verdict: Verdict) -> Verdict:
+    """For mail that cannot be held."""
+    return replace(verdict, action=Action.TAG) if verdict.action is Action.QUARANTINE else verdict
+
+
 def outlook(envelope: Senders, policy: Policy) -> Outlook:
     entry = policy.lists.match(envelope, policy.scopes)
     if not entry or entry.kind is not Kind.BLOCK or entry.user == SITE:
@@ -147,6 +148,21 @@ def outlook(envelope: Senders, policy: Policy) -> Outlook:
     is_final = not policy.lists.may_allow(policy.scopes[: policy.scopes.index(entry.user) + 1])
     is_refused = is_final and not is_always_delivered(policy.recipient)
     return Outlook(entry.kind, policy.thresholds, is_refused)
+
+
+def _action(score: float, is_refused: bool, policy: Policy) -> Action:
+    def reaches(threshold: float | None) -> bool:
+        return threshold is not None and (is_refused or score >= threshold)
+
+    thresholds = policy.thresholds
+    is_refused = is_refused or reaches(thresholds.reject)
+    if not (is_refused or reaches(thresholds.lowest)):
+        return Action.DELIVER
+    if is_always_delivered(policy.recipient):
+        return Action.TAG
+    if is_refused and policy.may_refuse:
+        return Action.REJECT
+    return Action.QUARANTINE if reaches(thresholds.quarantine) else Action.TAG
 
 
 def _decrees(entry: Entry | None, evidence: Evidence, policy: Policy) -> Iterator[Hit]:

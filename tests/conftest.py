@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import settings
 from tests.support.dns import NameServer
 from tests.support.site import Site, open_folder
 from tests.support.smtp import NextHop
+from tests.support.web import judge_by_subject
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -57,3 +59,17 @@ def hop(site):
     site.configure(proxy={"next_hop": f"127.0.0.1:{hop.port}"})
     yield hop
     hop.close()
+
+
+@pytest.fixture
+def judging(site, hop):
+    judge_by_subject(site)
+
+
+@pytest.fixture
+def small_disk(site, require):
+    require("mount", root=True)
+    (folder := site.folder / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", folder], check=True)
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)

@@ -37,8 +37,8 @@ def test_a_reload_takes_new_rules_and_keeps_the_old_if_they_are_invalid(site, ho
     assert "rules.yaml:3: rules.body: not a valid RE2 pattern" in daemon.log
     assert is_caught()
     # A replacement must not read the files again either.
-    wait_for(lambda: len(daemon.workers) == 1)
-    os.kill(daemon.workers[0], signal.SIGKILL)
+    for pid in daemon.workers:
+        os.kill(pid, signal.SIGKILL)
     wait_for(lambda: "ended with status -9" in daemon.log)
     assert is_caught()
 
@@ -145,7 +145,13 @@ def test_systemd_is_told_of_each_state(site, hop):
 
 @pytest.mark.parametrize(
     ("name", "exposure"),
-    [("spamfilter.service", 20), ("spamfilter-sync.service", 25), ("spamfilter-sync.timer", None)],
+    [
+        ("spamfilter.service", 20),
+        ("spamfilter-sync.service", 25),
+        ("spamfilter-sync.timer", None),
+        ("spamfilter-digest.service", 20),
+        ("spamfilter-digest.timer", None),
+    ],
 )
 def test_the_units_are_valid_and_hardened(tmp_path, require, name, exposure):
     require("systemd-analyze")

@@ -12,13 +12,18 @@ from pathlib import Path
 
 import pytest
 
+from spamfilter.config.web import WebSettings
 from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.features.groups import GROUPS, Observed
 from spamfilter.features.likeness import Likeness
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.sender.record import unsealed
+from spamfilter.service.access import Access
 from spamfilter.store import models, tables
+from spamfilter.store.database import Store
 from tests.support.mail import message, multipart, newsletter, sample
+from tests.support.smtp import send
+from tests.support.web import PASSWORD
 
 STORES = Path(__file__).parent / "stores"
 MESSAGE = b"Received: from a (a.example [192.0.2.7]) by mx\r\nX-Odd: One two\r\n" + multipart(
@@ -42,7 +47,7 @@ DIGESTS = {
 
 
 def make_store(site):
-    """With a snapshot, steps after it, list entries and, by format, a user's lesson and mail."""
+    """With a snapshot, steps after it, list entries and, by format, a user's things and history."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(models, "STEPS_BETWEEN_SNAPSHOTS", 0)
         site.teach(20)
@@ -52,6 +57,13 @@ def make_store(site):
     (site.folder / "mail/cur").mkdir()
     site.run("sync", "--user", "ann@example.test", site.folder / "mail")
     site.run("block", "bad.example", "--user", "ann@example.test")
+    site.run("threshold", "--user", "ann@example.test", "4")
+    site.run("password", mail=PASSWORD)
+    site.configure(thresholds={"quarantine": 5})
+    daemon = site.serve("--next-hop", "maildir:Maildir")
+    send(site.port, sample("spam", 77))
+    send(site.port, sample("ham", 77))
+    daemon.stop()
 
 
 def digest(group):
@@ -103,7 +115,7 @@ def test_a_migrated_store_has_the_tables_of_a_new_one(site):
 
 
 @pytest.mark.parametrize("number", range(1, tables.FORMAT + 1))
-def test_a_store_of_each_format_opens_whole(site, number):
+def test_a_store_of_each_format_opens_whole(site, hop, number):
     site.database.write_bytes(lzma.decompress((STORES / f"format-{number}.db.xz").read_bytes()))
     assert site.stats()["lessons"] == {"spam": 21, "ham": 20}
     assert [site.check(sample(label, 99))["verdict"] for label in ("spam", "ham")] == [
@@ -117,6 +129,14 @@ def test_a_store_of_each_format_opens_whole(site, number):
     if number >= 3:
         raw = message(From="friend@example.net")
         assert site.hits(raw, "--user", "ann@example.test") == ["CORRESPONDENT"]
+    if number >= 4:
+        held, good = site.history()
+        assert "Clues for ham" in site.run("explain", good["id"]).output
+        assert "tag from 4," in site.run("threshold", "--user", "ann@example.test").output
+        with closing(Store(f"sqlite:///{site.database}")) as store:
+            assert Access(store, WebSettings()).is_password(PASSWORD)
+        site.run("quarantine", "release", "--no-learn", held["id"])
+        assert hop.delivered[0].raw.endswith(sample("spam", 77))
     # The site takes no user's word against mail from an author whom it knows as good.
     site.run(
         "learn", "--spam", "--user", "bob", mail=sample("spam", 50, From="person1@club.example")

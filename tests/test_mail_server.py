@@ -16,6 +16,7 @@ from tests.support.site import Site, free_port, open_folder, wait_for
 from tests.support.smtp import Client
 
 NUMBERS = itertools.count()
+HOLDER = "holder@example.test"
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +41,7 @@ def server(require):
         site.configure(
             proxy={"enabled": False},
             milter={"listen": milter_port, "copies_to": postfix.return_port},
-            users={"agents": [ACCOUNT]},
+            users={"agents": [ACCOUNT], "thresholds": {HOLDER: {"quarantine": 10}}},
             reports={"spam": "spam@example.test", "ham": "ham@example.test"},
             subject_tag="[SPAM]",
             workers=2,
@@ -240,3 +241,15 @@ def test_the_helper_lets_the_move_go_ahead_when_the_daemon_is_down(server, tmp_p
     command = ["python3", tmp_path / "helper", "spam", "ann"]
     done = subprocess.run(command, input=message(), capture_output=True, check=True)
     assert b"absent.sock: No such file" in done.stderr
+
+
+def test_held_mail_reaches_the_inbox_only_once_it_is_released(server):
+    other = someone()
+    deliver(server, message(GTUBE, Subject="Alone"), HOLDER)
+    deliver(server, message(GTUBE, Subject="Shared"), HOLDER, other)
+    assert len(mail_of(server, other, "Junk")) == 1
+    assert not mail_of(server, HOLDER, "INBOX") + mail_of(server, HOLDER, "Junk")
+    server.site.run("quarantine", "release", "--no-learn", *(it["id"] for it in server.site.held()))
+    server.postfix.wait_until_idle()
+    subjects = [field(raw, "Subject") for raw in mail_of(server, HOLDER, "INBOX")]
+    assert sorted(subjects) == [["Alone"], ["Shared"]]

@@ -11,6 +11,8 @@ from tests.support.postfix import Postfix
 from tests.support.site import Site, free_port, is_listening, wait_for
 from tests.support.smtp import NextHop, send
 
+HOLDER = "holder@example.test"
+
 
 @pytest.fixture(scope="module")
 def opendkim(tmp_path_factory, require):
@@ -36,7 +38,7 @@ def running(request, tmp_path_factory, require, opendkim):
     postfix = Postfix(request.param, site.port, inboxes.port, opendkim)
     try:
         proxy = {"mode": request.param, "next_hop": f"127.0.0.1:{postfix.return_port}"}
-        site.configure(proxy=proxy, workers=2)
+        site.configure(proxy=proxy, workers=2, users={"thresholds": {HOLDER: {"quarantine": 10}}})
         site.run("block", "blocked.example", "203.0.113.0/24")
         site.serve()
         yield SimpleNamespace(site=site, postfix=postfix, inboxes=inboxes, mode=request.param)
@@ -65,6 +67,19 @@ def arrival(mx):
 def deliver(mx, raw, **envelope):
     assert mx.postfix.send(raw, **envelope).startswith("250")
     return arrival(mx).raw
+
+
+def test_held_mail_is_announced_and_released_past_the_filter(mx):
+    forged = message(GTUBE, From="boss@example.test")
+    assert mx.postfix.send(forged, to=[HOLDER, "user@example.test"]).startswith("250")
+    assert arrival(mx).recipients == ["user@example.test"]
+    (held,) = mx.site.held()
+    mx.site.run("digest")
+    assert held["id"].encode() in arrival(mx).raw
+    mx.site.run("quarantine", "release", "--no-learn", held["id"])
+    mail = arrival(mx)
+    assert mail.recipients == [HOLDER] and mail.raw.endswith(forged)
+    assert not is_tagged(mail.raw) and not field(mail.raw, "DKIM-Signature")
 
 
 def test_ham_arrives_untouched_but_for_our_fields(mx):

@@ -7,12 +7,15 @@ from typing import Any
 import click
 
 from spamfilter import __version__
+from spamfilter.cli.access import link, password, threshold, token
 from spamfilter.cli.check import check
 from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.filter import filter_message
+from spamfilter.cli.history import explain, history
 from spamfilter.cli.learn import forget, learn, stats
 from spamfilter.cli.lists import allow, block, lists
 from spamfilter.cli.moving import doctor, import_from
+from spamfilter.cli.quarantine import digest, quarantine
 from spamfilter.cli.rules import rules
 from spamfilter.cli.serve import config, serve
 from spamfilter.cli.sync import sync
@@ -65,5 +68,6 @@ for command in (
     *(serve, config, check, filter_message, evaluate, rules),
     *(learn, forget, sync, stats, users, lessons, correspondents),
     *(allow, block, lists, import_from, doctor),
+    *(history, explain, quarantine, digest, password, token, link, threshold),
 ):
     main.add_command(command)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -49,6 +50,10 @@ def say(line: str = "") -> None:
 
 def warn(line: str) -> None:
     click.echo(printable(line), file=sys.stderr)
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def counted(number: int, noun: str) -> str:

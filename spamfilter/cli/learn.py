@@ -21,6 +21,7 @@ from spamfilter.cli.common import (
     still_needs,
     waiting,
 )
+from spamfilter.cli.history import open_history
 from spamfilter.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from spamfilter.mail.saved import SavedMessage
 
 _USER = click.option("--user", metavar="USER", help="As this user, not as the administrator.")
+_IDS = click.option("--id", "ids", multiple=True, metavar="ID", help="A message from the history.")
 
 
 @click.command(cls=LabelledPaths)
@@ -36,11 +38,19 @@ _USER = click.option("--user", metavar="USER", help="As this user, not as the ad
 @click.option("--ham", multiple=True, metavar="PATH...", help="Mail to learn as good mail.")
 @_USER
 @click.option("--attached", is_flag=True, help="Learn the messages that are attached to these.")
-def learn(spam: Sequence[str], ham: Sequence[str], user: str | None, attached: bool) -> None:
+@_IDS
+def learn(
+    spam: Sequence[str], ham: Sequence[str], user: str | None, attached: bool, ids: Sequence[str]
+) -> None:
     """Teach spam or ham.
 
     Teaching a message again changes nothing, and the other label replaces the lesson.
     """
+    if ids:
+        if [*spam, *ham] != ["-"] or attached:
+            raise click.UsageError("with --id, say --spam or --ham, and name no PATH")
+        _learn_from_history(ids, "spam" if spam else "ham", user)
+        return
     readings, config = labelled_readings(spam, ham), settings()
     if daemon := daemon_instead(config):
         from spamfilter.servers.spamd.client import teach
@@ -58,6 +68,23 @@ def learn(spam: Sequence[str], ham: Sequence[str], user: str | None, attached: b
         raise UserError("no message could be read")
     if not taught and attached:
         raise UserError("no message is attached: forward it as an attachment")
+
+
+def _learn_from_history(ids: Sequence[str], label: str, user: str | None) -> None:
+    from spamfilter.learners.protocol import Label
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.teacher import Teacher
+    from spamfilter.store.lessons import Lesson, Origin
+
+    history = open_history()
+    name = "" if user is None else history.users.checked_name(user)
+    lesson = Lesson(Label(label), Origin.PERSON, name)
+    given = [(history.message(it), lesson) for it in ids]
+    outcomes = Teacher(history.store, untaught_filter(settings())).learn_all(given)
+    say(f"{learned(lesson.label, outcomes)}.")
+    held = {it.id for scan_id in ids for it in history.events(scan_id) if it.is_held}
+    if held and lesson.label is Label.HAM:
+        say(f"Still held. To deliver it: spamfilter quarantine release {' '.join(sorted(held))}")
 
 
 def _learn_here(
@@ -102,11 +129,18 @@ def learned(label: Label, outcomes: Mapping[Any, int]) -> str:
 
 @click.command()
 @_USER
+@_IDS
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-def forget(user: str | None, paths: Sequence[str]) -> None:
+def forget(user: str | None, ids: Sequence[str], paths: Sequence[str]) -> None:
     """Take lessons back, and delete what was kept of their messages."""
-    config, reading = settings(), Reading(paths)
-    messages = (message for _, message in reading.with_progress("Forgetting"))
+    if ids and paths:
+        raise click.UsageError("name either a PATH or an --id")
+    config, reading = settings(), None if ids else Reading(paths)
+    messages = (
+        (message for _, message in reading.with_progress("Forgetting"))
+        if reading
+        else [*map(open_history().message, ids)]
+    )
     outcomes: Counter[str]
     if daemon := daemon_instead(config):
         from spamfilter.servers.spamd import client
@@ -123,11 +157,12 @@ def forget(user: str | None, paths: Sequence[str]) -> None:
             outcomes = Counter[str](
                 Teacher(store, spam_filter).forget_all(messages, name).elements()
             )
-    if not outcomes and reading.skipped:
+    skipped = reading.skipped if reading else 0
+    if not outcomes and skipped:
         raise UserError("no message could be read")
     say(
         f"{outcomes['forgotten']:,} forgotten, {outcomes['unknown']:,} never taught, "
-        f"{reading.skipped:,} skipped."
+        f"{skipped:,} skipped."
     )
 
 

@@ -20,10 +20,8 @@ if TYPE_CHECKING:
 @click.option("--next-hop", metavar="ADDR", help="Instead of proxy.next_hop.")
 def serve(listen: str | None, next_hop: str | None) -> None:
     """Run the daemon in the foreground."""
-    from spamfilter.daemon.logs import start_logging
     from spamfilter.daemon.supervisor import Supervisor
 
-    start_logging()
     Supervisor(lambda: _with_addresses(settings(), listen, next_hop)).run()
 
 
@@ -36,11 +34,13 @@ def config() -> None:
 def check_config() -> None:
     """Read the settings, rules, lists and database, and say what is wrong."""
     from spamfilter.daemon.listener import describe_ways_in
+    from spamfilter.daemon.web import check_certificate
     from spamfilter.service.judge import open_inquirer
     from spamfilter.service.loading import load_filter
 
     spam_filter = load_filter(settings())
     open_inquirer(spam_filter.config)
+    check_certificate(spam_filter.config.web)
     say(
         f"{config_file() or 'No settings file, so the defaults'}: OK. "
         f"{counted(len(spam_filter.rules.rules), 'rule')}; "

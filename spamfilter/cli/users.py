@@ -1,14 +1,13 @@
 """`users`, `lessons` and `correspondents`."""
 
 import json
-import time
 from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime
 
 import click
 
-from spamfilter.cli.common import counted, daemon_instead, say, settings, waiting
+from spamfilter.cli.common import counted, daemon_instead, local_time, say, settings, waiting
 from spamfilter.errors import UserError
 
 _MAX_SUBJECT_CHARS = 60
@@ -39,7 +38,7 @@ def users(as_json: bool) -> None:
         counts = "".join(f"{count:>7,}" for count in figures.lessons.values())
         say(
             f"{figures.user:<{width}}{counts}{figures.reach[Reach.PERSONAL]:>10,}  "
-            f"{_shown(figures.latest)}{'' if figures.is_believed else '  not believed'}"
+            f"{local_time(figures.latest)}{'' if figures.is_believed else '  not believed'}"
         )
 
 
@@ -81,7 +80,8 @@ def lessons(user: str | None, since: datetime | None, undo: bool, as_json: bool)
             click.echo(json.dumps(dict(zip(Shown._fields, lesson, strict=True))))
         else:
             kind = f"{label:<4} {source:<9} {via:<7} {reach:<8}"
-            say(f"{_shown(when)}  {kind}  {author or '-'}  {(subject or '')[:_MAX_SUBJECT_CHARS]}")
+            subject = (subject or "")[:_MAX_SUBJECT_CHARS]
+            say(f"{local_time(when)}  {kind}  {author or '-'}  {subject}")
     if not given and not as_json:
         say("No lessons.")
 
@@ -107,7 +107,3 @@ def correspondents(user: str, remove: str | None) -> None:
         say(f"{messages:>6,}  {address}  {name}".rstrip())
     if not found:
         say("No correspondents.")
-
-
-def _shown(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -2,21 +2,22 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 from spamfilter.addresses import Address, Network, NextHop, forms_of, typed_domain
+from spamfilter.config.keeping import DigestSettings, HistorySettings, QuarantineSettings
 from spamfilter.config.sender import Dns, Greylisting, SenderSettings
+from spamfilter.config.thresholds import Thresholds
 from spamfilter.config.users import Reports, Sync, UserSettings
-from spamfilter.yamlfile import Place, WrongField, number, read_yaml, typed_path
+from spamfilter.config.values import Share, Size, Workers
+from spamfilter.config.web import WebSettings
+from spamfilter.yamlfile import Place, WrongField, read_yaml, typed_path
 
 SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
-# One worker filters hundreds of messages a second, so more would only take memory.
-MAX_AUTOMATIC_WORKERS = 4
-MAX_WORKERS = 128
 MIN_FALSE_POSITIVE_RATE = 0.0001
 MAX_FALSE_POSITIVE_RATE = 0.05
 MAX_SUBJECT_TAG_CHARS = 100
@@ -24,8 +25,6 @@ MAX_CONTACT_CHARS = 200
 SOCKET_NAME = "spamfilter.sock"
 
 _SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!:memory:)([^?\s][^?]*)(.*)")
-_SIZE = re.compile(r"(\d[\d_]*) ?(?:([kmg])i?)?b?")
-_NOT_AVAILABLE = "is not available in this version; leave it null"
 
 
 class Mode(StrEnum):
@@ -40,34 +39,6 @@ class LearnerName(StrEnum):
     PERCEPTRON = "perceptron"
     LOGISTIC = "logistic"
     BLEND = "blend"
-
-
-class Size(int):
-    """Bytes, which may be written with K, M or G."""
-
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        found = _SIZE.fullmatch(text.strip().lower())
-        if not found or not int(found[1]):
-            raise ValueError(f"expected a size such as 500000 or 50M, not {text!r}")
-        return cls(int(found[1]) * 1024 ** " kmg".index(found[2] or " "))
-
-
-class Share(float):
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        written, percent, _ = text.replace(",", ".").partition("%")
-        return cls(number(written) / (100 if percent else 1))
-
-
-class Workers(int):
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        if text.strip().lower() == "auto":
-            return cls(min(len(os.sched_getaffinity(0)), MAX_AUTOMATIC_WORKERS))
-        if not text.strip().isdecimal() or not 1 <= int(text) <= MAX_WORKERS:
-            raise ValueError(f"expected auto or a number from 1 to {MAX_WORKERS}, not {text!r}")
-        return cls(text)
 
 
 @dataclass(frozen=True)
@@ -85,34 +56,6 @@ class ProxySettings:
             raise WrongField("next_hop", f"{self.listen} is where the filter itself listens")
         if self.next_hop_timeout <= 0:
             raise WrongField("next_hop_timeout", "must be above 0 seconds")
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    tag: float | None = 5
-    quarantine: float | None = None
-    reject: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.quarantine is not None:
-            raise WrongField("quarantine", _NOT_AVAILABLE)
-        if self.reject is not None and self.reject <= 0:
-            raise WrongField("reject", "would refuse good mail; null switches it off")
-        if self.reject is not None and self.tag is not None and self.reject < self.tag:
-            raise WrongField("reject", f"must not be below the tag threshold, {self.tag:g}")
-
-    def overridden(self, own: dict[str, float | None]) -> "Thresholds":
-        """Someone who tags later than the site does not want mail refused before that."""
-        if unknown := own.keys() - vars(self).keys():
-            raise ValueError(f"unknown key {unknown.pop()!r}; known: tag, reject")
-        tag = own.get("tag", self.tag)
-        reject = self.reject if self.reject is None or tag is None else max(self.reject, tag)
-        return Thresholds(**vars(self) | {"reject": reject} | own)
-
-    @property
-    def spam_from(self) -> float:
-        """The lowest score that is acted on, or would be by default."""
-        return next(it for it in (self.tag, self.reject, Thresholds.tag) if it is not None)
 
 
 @dataclass(frozen=True)
@@ -144,15 +87,6 @@ class Learning:
 
 
 @dataclass(frozen=True)
-class Listener:
-    listen: Address | None = None
-
-    def __post_init__(self) -> None:
-        if self.listen is not None:
-            raise WrongField("listen", _NOT_AVAILABLE)
-
-
-@dataclass(frozen=True)
 class Milter:
     listen: Address | None = None
     scan_logins: bool = False
@@ -167,6 +101,16 @@ class Milter:
 class Spamd:
     listen: Address | None = None
     allow_tell: bool = False
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+@dataclass(frozen=True)
+class Log:
+    format: LogFormat = LogFormat.TEXT
 
 
 @dataclass(frozen=True)
@@ -192,7 +136,11 @@ class Config:
     sync: Sync = Sync()
     milter: Milter = Milter()
     spamd: Spamd = Spamd()
-    web: Listener = Listener()
+    history: HistorySettings = HistorySettings()
+    quarantine: QuarantineSettings = QuarantineSettings()
+    digest: DigestSettings = DigestSettings()
+    web: WebSettings = WebSettings()
+    log: Log = Log()
 
     def __post_init__(self) -> None:
         if "://" not in self.database or not self.database.isprintable():
@@ -217,6 +165,17 @@ class Config:
             )
         if self.proxy.enabled and self.proxy.listen.is_same(self.milter.copies_to or Address()):
             raise WrongField("milter", "copies_to is where the filter itself listens")
+        if self.proxy.enabled and self.proxy.listen.is_same(self.unfiltered_hop.address):
+            raise WrongField("quarantine", "release_to is where the filter itself listens")
+
+    @property
+    def unfiltered_hop(self) -> NextHop:
+        """Where released mail and digests go."""
+        if self.quarantine.release_to:
+            return self.quarantine.release_to
+        if self.milter.copies_to and not self.proxy.enabled:
+            return NextHop("smtp", self.milter.copies_to)
+        return self.proxy.next_hop
 
     @cached_property
     def all_own_domains(self) -> set[str]:
@@ -229,6 +188,10 @@ class Config:
             _scope(whose): self.thresholds.overridden(_in_lower_case(own))
             for whose, own in self.users.thresholds.items()
         }
+
+    def thresholds_for(self, scopes: Iterable[str]) -> Thresholds:
+        own = (self.own_thresholds[it] for it in scopes if it in self.own_thresholds)
+        return next(own, self.thresholds)
 
     @property
     def database_file(self) -> Path | None:
@@ -284,7 +247,11 @@ def load_config(file: Path | None) -> Config:
         copies_to=_under(folder, config.milter.copies_to),
     )
     spamd = replace(config.spamd, listen=_under(folder, config.spamd.listen))
-    return replace(config, database=database, proxy=proxy, milter=milter, spamd=spamd)
+    web = replace(config.web, listen=_under(folder, config.web.listen))
+    release_to = config.quarantine.release_to
+    quarantine = replace(config.quarantine, release_to=release_to and release_to.under(folder))
+    placed = replace(config, database=database, proxy=proxy, milter=milter, spamd=spamd)
+    return replace(placed, web=web, quarantine=quarantine)
 
 
 def _under(folder: Path, address: Address | None) -> Address | None:

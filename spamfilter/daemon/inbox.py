@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from spamfilter.errors import UserError, printable
+from spamfilter.errors import Unavailable, UserError, printable
 from spamfilter.mail.additions import FACTS_FIELD
 from spamfilter.mail.message import Raw
 from spamfilter.service.automatic import clear_label
-from spamfilter.service.errands import Errand, Unavailable
+from spamfilter.service.errands import Errand
 from spamfilter.verdict import Verdict
 
 T = TypeVar("T")

@@ -23,6 +23,7 @@ class WayIn(StrEnum):
     MILTER = "milter"
     SPAMD = "spamd"
     SOCKET = "socket"
+    WEB = "web"
 
 
 def ways_in(config: Config) -> dict[WayIn, Address]:
@@ -31,6 +32,7 @@ def ways_in(config: Config) -> dict[WayIn, Address]:
         WayIn.MILTER: config.milter.listen,
         WayIn.SPAMD: config.spamd.listen,
         WayIn.SOCKET: Address(path=config.socket),
+        WayIn.WEB: config.web.listen,
     }
     return {way: address for way, address in addresses.items() if address}
 

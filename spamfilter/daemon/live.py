@@ -9,6 +9,7 @@ from spamfilter.facts import Arrival
 from spamfilter.learners.model import Summary, untaught_model
 from spamfilter.learners.precedents import Precedent, Precedents
 from spamfilter.rules.lists import Entry, Lists
+from spamfilter.service.choices import chosen_thresholds
 from spamfilter.service.filter import Filter, untaught_filter
 from spamfilter.service.judge import open_inquirer
 from spamfilter.service.personal import changed_users, own_ledger, site_ledger
@@ -28,25 +29,26 @@ class LiveFilter:
         self.config = config
         untaught = untaught_filter(config)
         self.inquirer = open_inquirer(config, shared_zeros)
-        self._store = Store(config.database)
-        self.untaught = replace(untaught, key=self._store.key)
+        self.store = Store(config.database)
+        self.untaught = replace(untaught, key=self.store.key)
         self._overlays, self._ledgers = SharedMapping(), SharedMapping()
         self._filter = replace(self.untaught, overlays=self._overlays, ledgers=self._ledgers)
         self._stored = StoredModel(untaught_model(config, shared_zeros))
         self._model_lock = Lock()
         self._summaries: SharedValue[Summary] = SharedValue()
         self._entries: SharedValue[list[Entry]] = SharedValue()
+        self._thresholds: SharedValue[dict[str, float]] = SharedValue()
         self._precedents: SharedValue[list[Precedent]] = SharedValue()
         self._revision: int | None = None
         self._lessons_revision: int | None = None
         self._lists_revision: int | None = None
         self._was_stale = False
-        Trainer(self._store, replace(self._filter, model=untaught_model(config))).refresh()
+        Trainer(self.store, replace(self._filter, model=untaught_model(config))).refresh()
         self.follow()
 
     def follow(self) -> None:
         """In the supervisor: pass on whatever has changed."""
-        with self._store.reading() as connection:
+        with self.store.reading() as connection:
             if (latest := latest_revision(connection)) == self._revision:
                 return
             if self._stored.is_behind(connection):
@@ -65,6 +67,7 @@ class LiveFilter:
                 )
             if (revision := latest_change(connection, Subject.LISTS)) != self._lists_revision:
                 self._entries.post(read_entries(connection))
+                self._thresholds.post(chosen_thresholds(connection, self._filter.users))
                 self._lists_revision = revision
             is_stale = self._stored.is_stale(connection)
         if is_stale and not self._was_stale:
@@ -73,13 +76,13 @@ class LiveFilter:
 
     def prepare_to_fork(self) -> None:
         """Build now what each worker would otherwise build for itself."""
-        self._store.close()
+        self.store.close()
         self.current().scan_arriving(
             b"Content-Type: text/html\r\n\r\nhttp://example.org/", Arrival()
         )
 
     def current(self) -> Filter:
-        """In a worker."""
+        """In a worker, or the web server."""
         if summary := self._summaries.news():
             model = replace(self._stored.model, summary=summary, guard=self._model_lock.held)
             self._filter = replace(self._filter, model=model)
@@ -87,4 +90,6 @@ class LiveFilter:
             self._filter = replace(self._filter, precedents=Precedents(precedents))
         if (entries := self._entries.news()) is not None:
             self._filter = replace(self._filter, lists=Lists(entries, base=self.untaught.lists))
+        if (chosen := self._thresholds.news()) is not None:
+            self._filter = replace(self._filter, chosen_thresholds=chosen)
         return self._filter

@@ -11,7 +11,10 @@ from spamfilter.config import Config
 from spamfilter.daemon import systemd
 from spamfilter.daemon.listener import Listeners, describe_ways_in
 from spamfilter.daemon.live import LiveFilter
+from spamfilter.daemon.logs import start_logging
+from spamfilter.daemon.meters import Meters
 from spamfilter.daemon.tutor import Tutor
+from spamfilter.daemon.web import WebServer, check_certificate
 from spamfilter.daemon.worker import Worker, Workplace
 from spamfilter.errors import UserError, printable
 from spamfilter.servers.smtp.proxy import open_hop
@@ -30,6 +33,9 @@ class Supervisor:
         self._wants_stop = False
         self._workers: list[Worker] = []
         self._retiring: list[Worker] = []
+        self._web: WebServer | None = None
+        self._retiring_web: list[WebServer] = []
+        self._meters = Meters()
         self._database_fault = ""
         self._hostname = socket.gethostname()
         self._watchdog = systemd.Watchdog()
@@ -41,7 +47,9 @@ class Supervisor:
         signal.signal(signal.SIGHUP, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
         signal.signal(signal.SIGINT, self._on_signal)
-        self._live = self._load()
+        config = self._load_config()
+        start_logging(config.log.format)
+        self._live = self._load(config)
         self._listeners.change_to(self._live.config)
         try:
             self._start_workers()
@@ -51,6 +59,7 @@ class Supervisor:
                     self._reload()
                 self._follow_database()
                 self._tend_workers()
+                self._tend_web()
                 self._tend_tutor(for_seconds=POLL_SECONDS)
         finally:
             self._stop()
@@ -61,10 +70,11 @@ class Supervisor:
         else:
             self._wants_stop = True
 
-    def _load(self) -> LiveFilter:
-        live = LiveFilter(self._load_config())
-        if live.config.proxy.enabled:
-            open_hop(live.config.proxy, self._hostname).prepare()
+    def _load(self, config: Config) -> LiveFilter:
+        live = LiveFilter(config)
+        if (proxy := live.config.proxy).enabled:
+            open_hop(proxy.next_hop, self._hostname, proxy.next_hop_timeout).prepare()
+        check_certificate(live.config.web)
         return live
 
     def _reload(self) -> None:
@@ -72,7 +82,7 @@ class Supervisor:
         self._wants_reload = False
         systemd.notify("RELOADING=1")
         try:
-            live = self._load()
+            live = self._load(self._load_config())
             self._listeners.change_to(live.config)
         except Exception as error:  # whatever it is, mail must go on
             cause = printable(str(error))
@@ -83,6 +93,7 @@ class Supervisor:
         self._retire_workers()
         self._tutor.retire()
         self._live = live
+        start_logging(live.config.log.format)
         self._start_workers()
         self._announce("reloaded")
 
@@ -109,10 +120,12 @@ class Supervisor:
     def _tend_workers(self) -> None:
         self._watchdog.feed()
         for worker in (*self._workers, *self._retiring):
-            if worker.process.is_alive() and worker.is_stuck:
+            if not worker.process.is_alive():
+                worker.meter.stop()
+            elif worker.meter.is_silent:
                 log.error("worker %s is stuck; killing it", worker.process.pid)
                 worker.process.kill()
-        self._retiring = [worker for worker in self._retiring if worker.process.is_alive()]
+        self._retiring = [worker for worker in self._retiring if worker.meter.is_beating]
         for worker in list(self._workers):
             process = worker.process
             if not process.is_alive() and time.monotonic() > worker.started + MIN_WORKER_SECONDS:
@@ -120,10 +133,22 @@ class Supervisor:
                 self._workers.remove(worker)
                 self._start_workers()
 
+    def _tend_web(self) -> None:
+        self._retiring_web = [it for it in self._retiring_web if it.process.is_alive()]
+        web = self._web
+        if (
+            web
+            and not web.process.is_alive()
+            and time.monotonic() > web.started + MIN_WORKER_SECONDS
+        ):
+            log.error("the web server ended with status %s", web.process.exitcode)
+            self._web = None
+            self._start_workers()
+
     def _tend_tutor(self, for_seconds: float) -> None:
         if self._tutor.is_needed(for_seconds):
             self._live.prepare_to_fork()
-            self._tutor.start(self._live.untaught)
+            self._tutor.start(self._live.untaught, self._listeners.by_way.values())
 
     def _start_workers(self) -> None:
         self._live.prepare_to_fork()
@@ -133,21 +158,29 @@ class Supervisor:
         gc.freeze()
         place = Workplace(self._live, self._listeners.by_way, self._tutor.inbox, self._hostname)
         while len(self._workers) < self._live.config.workers:
-            self._workers.append(Worker(place))
+            taken = [it.meter for it in (*self._workers, *self._retiring)]
+            self._workers.append(Worker(place, self._meters.take(taken)))
+        if self._live.config.web.listen and not self._web:
+            self._web = WebServer(place, self._meters)
 
     def _retire_workers(self) -> None:
         for worker in self._workers:
             worker.process.terminate()
         self._retiring += self._workers
         self._workers = []
+        if self._web:
+            self._web.process.terminate()
+            self._retiring_web.append(self._web)
+            self._web = None
 
     def _stop(self) -> None:
         systemd.notify("STOPPING=1")
         log.info("stopping, once the messages in flight are done")
         self._listeners.close()
         self._retire_workers()
-        while self._retiring:
+        while self._retiring or self._retiring_web:
             self._tend_tutor(for_seconds=POLL_SECONDS / 4)
             self._tend_workers()
+            self._tend_web()
         self._tutor.stop()
         log.info("stopped")

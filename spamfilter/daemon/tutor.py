@@ -1,34 +1,40 @@
 """The process that writes to the database, so that no mail waits for that.
 
-It is started when there is work, and ends when there has been none for a while.
+It is started when there is work, and each time first expires what is due. It ends after a while,
+which gives back the memory that lessons take.
 """
 
 import logging
-import multiprocessing
+import math
 import os
 import pickle
 import select
 import signal
 import socket
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from spamfilter.daemon.children import fork, heed_signals
 from spamfilter.daemon.inbox import MAX_ERRAND_SECONDS, MAX_OFFERED_BYTES, Inbox
-from spamfilter.errors import UserError
+from spamfilter.errors import Unavailable, UserError
 from spamfilter.service.automatic import SelfTeacher
-from spamfilter.service.errands import Desk, Errand, Unavailable
+from spamfilter.service.errands import Desk, Errand
+from spamfilter.service.expiry import expire_some
 from spamfilter.service.filter import Filter
 from spamfilter.service.teacher import Teacher
 from spamfilter.store.database import Store
 
 # Between automatic lessons. It bounds their cost at a busy site.
 PAUSE_SECONDS = 1.0
-MAX_IDLE_SECONDS = 600.0
+LIFETIME_SECONDS = 600.0
+EXPIRY_SECONDS = 3_600.0  # while there is no other work to start it for
 MAX_STOP_SECONDS = 5.0
 
 _RESTART_SECONDS = 1.0
+_FIRST_WORK_SECONDS = 1.0  # if none comes, it was started only to expire
 
 log = logging.getLogger(__name__)
 
@@ -39,21 +45,22 @@ class Tutor:
     def __init__(self) -> None:
         self.inbox = Inbox()
         self._process: BaseProcess | None = None
-        self._next_start = 0.0
+        self._started = -math.inf
 
     def is_needed(self, within_seconds: float) -> bool:
         """Waits that long, unless work comes that no process is there for."""
         is_there = self._process is not None and self._process.is_alive()
-        is_ready = not is_there and time.monotonic() > self._next_start
+        age = time.monotonic() - self._started
+        is_ready = not is_there and age > _RESTART_SECONDS
+        if is_ready and age > EXPIRY_SECONDS:
+            return True
         watched = [self.inbox.errands, self.inbox.offers] if is_ready else []
         return bool(select.select(watched, [], [], within_seconds)[0])
 
-    def start(self, spam_filter: Filter) -> None:
+    def start(self, spam_filter: Filter, listeners: Iterable[socket.socket]) -> None:
         """The filter's model gets taught, so it must not be the one that workers share."""
-        self._next_start = time.monotonic() + _RESTART_SECONDS
-        context = multiprocessing.get_context("fork")
-        self._process = context.Process(target=_Tutoring(self.inbox, spam_filter).run)
-        self._process.start()
+        self._started = time.monotonic()
+        self._process = fork(_Tutoring(self.inbox, spam_filter).run, listeners)
 
     def retire(self) -> None:
         """It finishes the errand in hand."""
@@ -78,19 +85,30 @@ class _Tutoring:
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, self._retire)
-        worked = offered = time.monotonic() - PAUSE_SECONDS
+        heed_signals()
+        offered, ends = -math.inf, time.monotonic() + _FIRST_WORK_SECONDS
+        last_end, is_expiring = time.monotonic() + LIFETIME_SECONDS, True
         while not self._is_retired and os.getppid() == self._supervisor:
-            if (now := time.monotonic()) > worked + MAX_IDLE_SECONDS:
+            is_expiring = is_expiring and self._expire_some()
+            if (now := time.monotonic()) > ends and not is_expiring:
                 return
             watched = [self._inbox.errands]
             watched += [self._inbox.offers] if now >= offered + PAUSE_SECONDS else []
+            # Also while it expires, since other writers need their turn.
             ready, _, _ = select.select(watched, [], [], PAUSE_SECONDS / 10)
+            ends = last_end if ready else ends
             if self._inbox.errands in ready:
                 self._run_errand()
-                worked = time.monotonic()
             elif ready:
                 self._consider_offer()
-                worked = offered = time.monotonic()
+                offered = time.monotonic()
+
+    def _expire_some(self) -> bool:
+        try:
+            return expire_some(self._open_desk().store, self._filter.config)
+        except Exception as error:
+            log.warning("nothing expired: %s", error, exc_info=not isinstance(error, UserError))
+            return False
 
     def _retire(self, _number: int, _frame: object) -> None:
         self._is_retired = True

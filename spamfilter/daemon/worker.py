@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import multiprocessing
 import os
 import signal
 import socket
@@ -11,16 +10,18 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import uvloop
 
+from spamfilter.daemon.children import fork, heed_signals
 from spamfilter.daemon.inbox import Inbox
+from spamfilter.daemon.journal import WorkerJournal
 from spamfilter.daemon.listener import BACKLOG, WayIn
 from spamfilter.daemon.live import LiveFilter
-from spamfilter.daemon.shared import shared_zeros
-from spamfilter.servers.conversation import BLOCK_BYTES, Conversation, Services
+from spamfilter.daemon.meters import Meter
+from spamfilter.servers.conversation import BLOCK_BYTES, Conversation
 from spamfilter.servers.milter import session as milter
 from spamfilter.servers.milter.handler import Handler
+from spamfilter.servers.services import Services
 from spamfilter.servers.smtp import session as smtp
 from spamfilter.servers.smtp.proxy import Proxy
 from spamfilter.servers.spamd import session as spamd
@@ -30,12 +31,10 @@ from spamfilter.service.judge import Judge
 
 # Below systemd's TimeoutStopSec. A message that takes longer was never acknowledged.
 MAX_DRAIN_SECONDS = 80.0
-MAX_SILENT_SECONDS = 30.0
 
 _NEW_MAIL_GRACE_SECONDS = 3.0
 _HEARTBEAT_SECONDS = 0.5
 _OBJECTS_BETWEEN_COLLECTIONS = 5_000  # by default, most scans would be interrupted by one
-_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class Workplace(NamedTuple):
@@ -48,41 +47,23 @@ class Workplace(NamedTuple):
 class Worker:
     """The supervisor's handle on one."""
 
-    def __init__(self, place: Workplace) -> None:
+    def __init__(self, place: Workplace, meter: Meter) -> None:
         self.started = time.monotonic()
-        self._heartbeat = shared_zeros((1,), np.float64)
-        self._beat()
-        supervisor = os.getpid()
-        self.process = multiprocessing.get_context("fork").Process(
-            target=_run, args=(place, supervisor, self._beat)
-        )
-        # Held back until the worker has its own handlers.
-        signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
-        try:
-            self.process.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
-
-    @property
-    def is_stuck(self) -> bool:
-        return bool(time.monotonic() - self._heartbeat[0] > MAX_SILENT_SECONDS)
-
-    def _beat(self) -> None:
-        self._heartbeat[0] = time.monotonic()
+        self.meter = meter
+        meter.beat()
+        unused = [it for way, it in place.listeners.items() if way is WayIn.WEB]
+        self.process = fork(partial(_run, place, os.getpid(), meter), unused)
 
 
-def _run(place: Workplace, supervisor: int, beat: Callable[[], None]) -> None:
+def _run(place: Workplace, supervisor: int, meter: Meter) -> None:
     async def serve() -> None:
         loop = asyncio.get_running_loop()
         stopping = asyncio.Event()
         loop.add_signal_handler(signal.SIGTERM, stopping.set)
-        # A terminal sends these to every process, and the supervisor acts on them.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+        heed_signals()
 
         def pulse() -> None:
-            beat()
+            meter.beat()
             if os.getppid() != supervisor:
                 stopping.set()
             loop.call_later(_HEARTBEAT_SECONDS, pulse)
@@ -94,12 +75,15 @@ def _run(place: Workplace, supervisor: int, beat: Callable[[], None]) -> None:
             place.live.inquirer,
             inbox.offer if config.learning.automatic else None,
         )
-        services = Services(config, place.hostname, judge, inbox, Traffic())
-        servers = [await _accept(services, *it) for it in place.listeners.items()]
+        journal = WorkerJournal(place.live.untaught, meter, inbox)
+        services = Services(config, place.hostname, judge, inbox, Traffic(), journal)
+        ways = (it for it in place.listeners.items() if it[0] is not WayIn.WEB)
+        servers = [await _accept(services, *it) for it in ways]
         await stopping.wait()
         for server in servers:
             server.close()
         await _drain(services.traffic, inbox)
+        await journal.close()
 
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     uvloop.run(serve())

@@ -46,10 +46,12 @@ def check_next_hops(config: Config) -> Iterator[Finding]:
     hops = {"proxy.next_hop": config.proxy.next_hop} if config.proxy.enabled else {}
     if config.milter.copies_to:
         hops["milter.copies_to"] = NextHop("smtp", config.milter.copies_to)
+    if config.thresholds.quarantine is not None and config.unfiltered_hop not in hops.values():
+        hops["quarantine.release_to"] = config.unfiltered_hop
     for setting, hop in hops.items():
         if hop.protocol == "maildir":
             text = f"all mail goes into {hop.address.path}"
-            yield warning("Next hop", text, "Set proxy.next_hop to your mail server.")
+            yield warning("Next hop", text, f"Set {setting} to your mail server.")
             continue
         try:
             asyncio.run(_greet(hop))
@@ -99,6 +101,8 @@ def _probe(way: WayIn, address: Address) -> None:
         request(address, "CHECK", {}, _test_message("postmaster"), TIMEOUT_SECONDS)
         return
     with connect(address, TIMEOUT_SECONDS) as link:
+        if way is WayIn.WEB:
+            return
         expected = _OUR_GREETING
         if way is WayIn.MILTER:
             link.sendall(expected := milter.Agreement(milter.VERSION, 0).encode())

@@ -9,6 +9,7 @@ import numpy as np
 
 from spamfilter.evaluation.metrics import Assessment, Scored, missed_at
 from spamfilter.learners.protocol import Label
+from spamfilter.ticks import ticks_to
 
 _ROC_POINTS = 300
 _LEARNING_POINTS = 20
@@ -50,7 +51,7 @@ def roc_curve(assessments: Sequence[Assessment]) -> Chart:
         missed = ((percent, missed_at(percent / 100, ham, spam)) for percent in percents)
         lines[it.learner] = [(at, 100 - 100 * share) for at, share in missed if share is not None]
     caption = "What each threshold would catch, and at what cost. Higher is better."
-    return Chart("ROC curve", caption, x, Axis("Spam caught, %", _ticks_to(100)), lines)
+    return Chart("ROC curve", caption, x, Axis("Spam caught, %", ticks_to(100)), lines)
 
 
 def learning_curve(assessments: Sequence[Assessment]) -> Chart:
@@ -61,7 +62,7 @@ def learning_curve(assessments: Sequence[Assessment]) -> Chart:
         wrong = np.array([result.verdict is not result.label for result in it.results])
         runs = np.array_split(np.arange(total), points)
         lines[it.learner] = [(float(run.mean()), 100 * float(wrong[run].mean())) for run in runs]
-    x, y = Axis("Messages so far", _ticks_to(total)), _percent_axis("Wrong verdicts, %", lines)
+    x, y = Axis("Messages so far", ticks_to(total)), _percent_axis("Wrong verdicts, %", lines)
     return Chart("Learning curve", "From the first message on. Lower is better.", x, y, lines)
 
 
@@ -80,11 +81,4 @@ def score_histogram(assessment: Assessment) -> Chart:
 
 
 def _percent_axis(title: str, lines: dict[str, list[tuple[float, float]]]) -> Axis:
-    return Axis(title, _ticks_to(max(y for line in lines.values() for _, y in line)))
-
-
-def _ticks_to(highest: float) -> range:
-    """Up to five round steps."""
-    steps = (digit * 10**power for power in range(10) for digit in (1, 2, 5))
-    step = next(step for step in steps if 5 * step >= highest)
-    return range(0, max(math.ceil(highest), 1) + step, step)
+    return Axis(title, ticks_to(max(y for line in lines.values() for _, y in line)))

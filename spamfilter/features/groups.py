@@ -57,10 +57,11 @@ class Group:
         return np.sort(slots) if self.keeps_repeats else hashing.distinct(slots)
 
     def wordings(self, observed: Observed, wanted: Iterable[int]) -> list[str]:
-        """What put each of these slots among a message's features."""
+        """What put each of these slots among a message's features; empty if nothing did."""
         hashes, wording = self.read(observed)
         slots = hashing.to_slots(hashes, self.salt)
-        return [wording(int((slots == slot).argmax())) for slot in wanted]
+        places = ((slots == slot).nonzero()[0] for slot in wanted)
+        return [wording(int(found[0])) if len(found) else "" for found in places]
 
 
 def _header(observed: Observed) -> Hashed:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from spamfilter.features.groups import Features
 from spamfilter.features.hashing import SLOTS, Slots
-from spamfilter.learners.protocol import Allocate, Step, Training, Weights
+from spamfilter.learners.protocol import Allocate, Step, Training, Weighing
 from spamfilter.learners.vector import SET_GROUPS, scaled
 
 _SMOOTHING = 1.0
@@ -30,12 +30,11 @@ class Bayes:
         self.arrays = {"counts": self._counts, "counted": self._counted}
 
     def score(self, features: Features) -> float:
-        vector = scaled(features, _SIZE_POWER)
-        return _SCALE * float(self._evidence(vector.slots) @ vector.values)
+        return self.weigh(features).score
 
-    def weights(self, features: Features) -> Weights:
+    def weigh(self, features: Features) -> Weighing:
         vector = scaled(features, _SIZE_POWER)
-        return vector.by_group(_SCALE * self._evidence(vector.slots))
+        return vector.weighing(self._evidence(vector.slots), _SCALE)
 
     def apply(self, step: Step) -> None:
         column = self._counts[:, step.label.column]

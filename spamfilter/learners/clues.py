@@ -1,11 +1,14 @@
 """The features that weighed most with a learner, in words."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamfilter.features.groups import GROUPS, Features, Observed
+from spamfilter.features.hashing import Slots
 from spamfilter.learners.protocol import Weights
 
 MAX_CLUES = 12
@@ -21,21 +24,43 @@ class Clue(NamedTuple):
     weight: float  # above zero for spam
 
 
-def strongest_clues(observed: Observed, features: Features, weights: Weights) -> tuple[Clue, ...]:
+class Leading(NamedTuple):
+    """The features of one group that weighed most, in no order."""
+
+    slots: Slots
+    weights: NDArray[np.floating[Any]]
+
+
+def leading_features(features: Features, weights: Weights) -> dict[str, Leading]:
+    """Small enough to be kept with a verdict."""
+    leading = {}
+    for name in (name for name in weights if GROUPS[name].is_readable):
+        slots, own = features[name], weights[name]
+        if GROUPS[name].keeps_repeats:
+            slots, firsts = np.unique(slots, return_index=True)
+            own = own[firsts]
+        if len(own) > _CANDIDATES:
+            strongest = abs(own).argpartition(-_CANDIDATES)[-_CANDIDATES:]
+            slots, own = slots.take(strongest), own.take(strongest)
+        leading[name] = Leading(slots, own)
+    return leading
+
+
+def clues_by_group(observed: Observed, leading: Mapping[str, Leading]) -> dict[str, list[Clue]]:
+    """Strongest first."""
+    return {name: _in_words(name, observed, *own) for name, own in leading.items()}
+
+
+def strongest_clues(by_group: Mapping[str, Sequence[Clue]]) -> tuple[Clue, ...]:
     # Each group has its turn, since a word of a long text weighs less than any header's.
-    ranked = sorted(
-        (rank, clue)
-        for name in weights
-        if GROUPS[name].is_readable
-        for rank, clue in enumerate(_of_group(name, observed, features, weights))
-    )
+    ranked = sorted(ranked for clues in by_group.values() for ranked in enumerate(clues))
     chosen = (clue for _, clue in ranked[:MAX_CLUES])
     return tuple(sorted(chosen, key=lambda clue: -abs(clue.weight)))
 
 
-def _of_group(name: str, observed: Observed, features: Features, weights: Weights) -> list[Clue]:
-    slots, firsts = np.unique(features[name], return_index=True)
-    own = weights[name][firsts]
-    strongest = [number for number in np.argsort(-abs(own))[:_CANDIDATES] if own[number]]
-    found = zip(GROUPS[name].wordings(observed, slots[strongest]), own[strongest], strict=True)
+def _in_words(
+    name: str, observed: Observed, slots: Slots, weights: NDArray[np.floating[Any]]
+) -> list[Clue]:
+    order = [number for number in np.lexsort((slots, -abs(weights))) if weights[number]]
+    found = zip(GROUPS[name].wordings(observed, slots[order]), weights[order], strict=True)
     return [Clue(text, name, float(weight)) for text, weight in found if _TELLING.search(text)]

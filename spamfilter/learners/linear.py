@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from spamfilter.features.groups import Features
 from spamfilter.features.hashing import SLOTS, Slots
-from spamfilter.learners.protocol import Allocate, Arrays, Step, Training, Weights
+from spamfilter.learners.protocol import Allocate, Arrays, Step, Training, Weighing
 from spamfilter.learners.vector import SET_GROUPS, scaled
 
 _SIZE_POWER = 0.5  # gives every group the same length
@@ -31,12 +31,11 @@ class _Linear(ABC):
         """The weights to score with."""
 
     def score(self, features: Features) -> float:
-        vector = scaled(features, _SIZE_POWER)
-        return float(self._of(vector.slots) @ vector.values)
+        return self.weigh(features).score
 
-    def weights(self, features: Features) -> Weights:
+    def weigh(self, features: Features) -> Weighing:
         vector = scaled(features, _SIZE_POWER)
-        return vector.by_group(self._of(vector.slots))
+        return vector.weighing(self._of(vector.slots))
 
     def known_features(self) -> int:
         return int(np.count_nonzero(self._weights))

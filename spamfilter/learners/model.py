@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from spamfilter.config import Config, LearnerName
 from spamfilter.features.groups import Features
 from spamfilter.lazy import lazy
-from spamfilter.learners.protocol import Allocate, Arrays, Label, Learner, Weights
+from spamfilter.learners.protocol import Allocate, Arrays, Label, Learner, Weighing, Weights
 from spamfilter.learners.recipes import RECIPES
 from spamfilter.learners.threshold import HamScores, place_threshold
 
@@ -32,6 +33,7 @@ class Opinion(NamedTuple):
     points: float = 0.0
     score: float | None = None  # None when it abstains
     lessons_needed: tuple[tuple[Label, int], ...] = ()
+    weights: Callable[[], Weights] = dict
 
 
 @dataclass
@@ -91,25 +93,33 @@ class Model:
         return {} if self.summary.lessons_needed else self.summary.rules_fired
 
     def score(self, features: Features) -> float:
-        recipe, learners = RECIPES[self.name], self.learners
-        with self.guard():
-            score = sum(
-                share * learners[kind.name].score(features) for kind, share in recipe.shares.items()
-            )
-        return score - recipe.lean * self.summary.imbalance
-
-    def weights(self, features: Features) -> Weights:
-        total: Weights = {}
-        for kind, share in RECIPES[self.name].shares.items():
-            for group, weights in self.learners[kind.name].weights(features).items():
-                total[group] = share * weights + total.get(group, 0)
-        return total
+        return self._weigh(features).score
 
     def opinion(self, features: Features) -> Opinion:
         if needed := self.summary.lessons_needed:
             return Opinion(self.name, lessons_needed=needed)
-        score = self.score(features)
-        return Opinion(self.name, points((score - self.threshold) / RECIPES[self.name].unit), score)
+        score, weights = self._weigh(features)
+        units = (score - self.threshold) / RECIPES[self.name].unit
+        return Opinion(self.name, points(units), score, weights=weights)
+
+    def _weigh(self, features: Features) -> Weighing:
+        recipe, learners = RECIPES[self.name], self.learners
+        with self.guard():
+            parts = [
+                (share, learners[it.name].weigh(features)) for it, share in recipe.shares.items()
+            ]
+        score = sum(share * part.score for share, part in parts)
+        return Weighing(score - recipe.lean * self.summary.imbalance, partial(_summed, parts))
+
+
+def _summed(parts: list[tuple[float, Weighing]]) -> Weights:
+    if len(parts) == 1 and parts[0][0] == 1:
+        return parts[0][1].weights()
+    total: Weights = {}
+    for share, part in parts:
+        for group, weights in part.weights().items():
+            total[group] = share * weights + total.get(group, 0)
+    return total
 
 
 def points(units: float) -> float:

@@ -49,6 +49,12 @@ class Step(NamedTuple):
     weight: int  # below zero to take a lesson back; always 1 for a learner that fits
 
 
+class Weighing(NamedTuple):
+    score: float
+    # What each feature added to it. Worked out only if it is asked for, yet as things stood.
+    weights: Callable[[], Weights]
+
+
 class Learner(Protocol):
     name: ClassVar[str]
     groups: ClassVar[tuple[str, ...]]  # of the features that it reads
@@ -60,8 +66,7 @@ class Learner(Protocol):
     def score(self, features: Features) -> float:
         """Above zero for spam."""
 
-    def weights(self, features: Features) -> Weights:
-        """What each feature adds to the score."""
+    def weigh(self, features: Features) -> Weighing: ...
 
     def apply(self, step: Step) -> None: ...
 

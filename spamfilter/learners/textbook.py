@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from spamfilter.features.groups import Features
 from spamfilter.features.hashing import SLOTS, distinct
-from spamfilter.learners.protocol import MAX_COUNT, Allocate, Arrays, Step, Training, Weights
+from spamfilter.learners.protocol import MAX_COUNT, Allocate, Arrays, Step, Training, Weighing
 
 Floats = NDArray[np.float64]
 
@@ -35,6 +35,9 @@ class _Textbook(ABC):
     def log_likelihoods(self, features: Features) -> Floats:
         """Of the message, for each label."""
 
+    @abstractmethod
+    def _per_word(self, slots: NDArray[np.uint32]) -> Floats: ...
+
     def log_joint(self, features: Features) -> Floats:
         prior: Floats = np.log(self._lessons / self._lessons.sum())
         return prior + self.log_likelihoods(features)
@@ -44,6 +47,10 @@ class _Textbook(ABC):
             return 0.0
         spam, ham = self.log_joint(features)
         return float(spam - ham)
+
+    def weigh(self, features: Features) -> Weighing:
+        spam, ham = self._per_word(features["words"]).T
+        return Weighing(self.score(features), {"words": spam - ham}.copy)
 
     def known_features(self) -> int:
         return int(self._vocabulary[0])
@@ -65,19 +72,15 @@ class Multinomial(_Textbook):
         self._words = self.arrays["words"] = allocate((2,), np.int64)
 
     def log_likelihoods(self, features: Features) -> Floats:
-        total: Floats = self._per_word(features).sum(axis=0)
+        total: Floats = self._per_word(features["words"]).sum(axis=0)
         return total
-
-    def weights(self, features: Features) -> Weights:
-        spam, ham = self._per_word(features).T
-        return {"words": spam - ham}
 
     def apply(self, step: Step) -> None:
         self._count(step, *np.unique(step.features["words"], return_counts=True))
         self._words[step.label.column] += step.weight * len(step.features["words"])
 
-    def _per_word(self, features: Features) -> Floats:
-        counts = self._counts[features["words"]]
+    def _per_word(self, slots: NDArray[np.uint32]) -> Floats:
+        counts = self._counts[slots]
         chances = (counts + 1.0) / np.maximum(self._words + self._vocabulary, 1)
         logs: Floats = np.log(chances) * counts.any(axis=1, keepdims=True)
         return logs
@@ -96,10 +99,6 @@ class Bernoulli(_Textbook):
         present: Floats = self._per_word(distinct(features["words"])).sum(axis=0)
         absent: Floats = np.array([self._if_all_absent(column) for column in (0, 1)])
         return present + absent
-
-    def weights(self, features: Features) -> Weights:
-        spam, ham = self._per_word(features["words"]).T
-        return {"words": spam - ham}
 
     def apply(self, step: Step) -> None:
         slots, column = distinct(step.features["words"]), step.label.column

@@ -1,5 +1,7 @@
 """A message's groups of features as one sparse vector."""
 
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ from numpy.typing import NDArray
 
 from spamfilter.features.groups import Features
 from spamfilter.features.hashing import Slots
-from spamfilter.learners.protocol import Weights
+from spamfilter.learners.protocol import Weighing, Weights
 
 SET_GROUPS = ("header", "sender", "text", "grams", "marks", "rules")
 
@@ -19,9 +21,15 @@ class Vector(NamedTuple):
     values: NDArray[np.float64]
     sizes: list[int]
 
-    def by_group(self, weights: NDArray[np.float64]) -> Weights:
-        pieces = np.split(weights * self.values, np.cumsum(self.sizes[:-1]))
-        return dict(zip(SET_GROUPS, pieces, strict=True))
+    def weighing(self, weights: NDArray[np.float64], scale: float = 1.0) -> Weighing:
+        score = scale * float(weights @ self.values)
+        return Weighing(score, partial(self._by_group, weights, scale))
+
+    def _by_group(self, weights: NDArray[np.float64], scale: float) -> Weights:
+        added, extents = scale * weights * self.values, pairwise(accumulate(self.sizes, initial=0))
+        return {
+            name: added[start:end] for name, (start, end) in zip(SET_GROUPS, extents, strict=True)
+        }
 
 
 def scaled(features: Features, power: float) -> Vector:

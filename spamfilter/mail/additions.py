@@ -10,6 +10,8 @@ ID_FIELD = "X-Spamfilter-ID"
 FACTS_FIELD = "X-Spamfilter-Facts"
 RESULTS_FIELD = "Authentication-Results"
 OBSERVED_FIELD = "X-Spamfilter-Observed"
+DIGEST_FIELD = "X-Spamfilter-Digest"
+RELEASED_FIELD = "X-Spamfilter-Released"
 SUBJECT_TAG_FIELD = "X-Spamfilter-Subject-Tag"
 # Mail rules act on these, so incoming ones are removed, and are hidden from our own rules too.
 VERDICT_PREFIXES = ("x-spam-", "x-spamfilter-")

@@ -58,6 +58,7 @@ class Mail:
     attachments: list[Attachment] = field(default_factory=list)
     content_types: list[str] = field(default_factory=list)
     exceeded: set[Limit] = field(default_factory=set)
+    body_start: int = 0  # in its bytes
 
     @lazy
     def field_values(self) -> dict[str, list[str]]:

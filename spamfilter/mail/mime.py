@@ -52,6 +52,10 @@ class Part:
         return self.content_type.startswith("text/") or self.is_html
 
     @property
+    def is_file(self) -> bool:
+        return bool(self.name) or self.attached or not self.is_text
+
+    @property
     def is_html(self) -> bool:
         """An attachment opens in a browser by its name, whatever its type says."""
         return self.content_type == "text/html" or self.name.lower().endswith(_PAGE_NAMES)

@@ -35,6 +35,11 @@ def parse_header(raw: Raw, *, delivered: bool = False) -> Mail:
     return _from_header(Structure(raw[: limits.MAX_HEADER_BYTES]), delivered)
 
 
+def attached_files(raw: Raw) -> list[Part]:
+    """In the order of `Mail.attachments`."""
+    return [part for part in Structure(raw).parts() if part.is_file]
+
+
 def _from_header(structure: Structure, delivered: bool) -> Mail:
     fields = additions.as_scanned(structure.fields) if delivered else structure.fields
     own_tag = additions.own_subject_tag(structure.fields) if delivered else ""
@@ -42,6 +47,7 @@ def _from_header(structure: Structure, delivered: bool) -> Mail:
         fields=additions.without_additions(fields),
         received=[value for name, value in fields if name == "received"],
         subject=additions.untagged(decode_words(first(fields, "subject")), own_tag),
+        body_start=structure.body_start,
     )
 
 
@@ -68,7 +74,7 @@ class _BodyReader:
         mail.attachments = [
             Attachment(part.name, part.content_type, self._zip_names(part))
             for part in parts
-            if part.name or part.attached or not part.is_text
+            if part.is_file
         ]
 
     def _zip_names(self, part: Part) -> tuple[str, ...]:

@@ -1,20 +1,20 @@
 """A message from a file or a mailbox: one copy among many of what was once sent."""
 
-import hashlib
-import re
 from functools import cached_property
 
-from spamfilter.mail import additions, limits
+from spamfilter.errors import printable
+from spamfilter.mail import additions
+from spamfilter.mail.copy import identity_of, without_attachments
 from spamfilter.mail.mime import Structure, first
 from spamfilter.mail.parse import parse
 from spamfilter.mail.sources import Found, Unreadable
 from spamfilter.mail.text import with_crlf
 
-_ESCAPED_FROM = re.compile(rb"\n>+From ")
-
 
 class SavedMessage:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, identity: bytes | None = None) -> None:
+        """The identity must be given if attachments have been left out."""
+        self._identity = identity
         self._as_saved = with_crlf(data)
         self.raw = bytes(additions.unwrapped(self._as_saved))
         self.mail = parse(self.raw, delivered=True)
@@ -39,26 +39,22 @@ class SavedMessage:
         """Whether a filter has called this copy spam. None if it bears no verdict."""
         return additions.verdict_in(Structure(self._as_saved).fields)
 
+    @property
+    def is_digest(self) -> bool:
+        """One of ours, which is full of the subjects of spam."""
+        return bool(first(self._structure.fields, additions.DIGEST_FIELD.lower()))
+
     @cached_property
     def identity(self) -> bytes:
-        """The same for every copy. Stored lessons are found by it, so it must never change."""
-        values = [first(self.mail.fields, name) for name in ("from", "date", "message-id")]
-        digest = hashlib.sha256()
-        for value in (*values, self.mail.subject):
-            digest.update(" ".join(value.split()).encode() + b"\n")
-        # Mailboxes differ in the blank lines around a body and in how they escape "From ".
-        body = b"\n" + self.raw[self._structure.body_start :].strip(b"\r\n")
-        digest.update(_ESCAPED_FROM.sub(b"\nFrom ", body))
-        return digest.digest()
+        return self._identity or identity_of(self.raw, self.mail)
 
     def without_attachments(self) -> bytes:
-        """Still a message, which reads the same, but with its other parts emptied."""
-        pieces, position = [], 0
-        for part in self._structure.parts():
-            kept = limits.MAX_PART_TEXT_BYTES if part.is_text else 0
-            pieces.append(self.raw[position : min(part.end, part.start + kept)])
-            position = part.end
-        return b"".join([*pieces, self.raw[position:]])
+        return without_attachments(self.raw)
+
+
+def return_path(sender: str) -> bytes:
+    """The field that delivery adds."""
+    return f"Return-Path: <{printable(sender)}>\r\n".encode()
 
 
 def attached_messages(report: bytes) -> list[SavedMessage]:

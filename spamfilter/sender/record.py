@@ -6,7 +6,7 @@ It is sealed with the site's key, since not every message in a mailbox has passe
 import base64
 import hmac
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spamfilter.addresses import MAX_DOMAIN_CHARS, ip_address
@@ -45,14 +45,20 @@ def unsealed(values: Iterable[str], mail: Mail, key: bytes) -> Facts | None:
             continue
         seal, data = whole[:_SEAL_BYTES], whole[_SEAL_BYTES:]
         if hmac.compare_digest(seal, _seal(data, mail, key)):
-            sender, client, helo, (spf, signed, dmarc, name, listed), findings = json.loads(data)
-            signatures, listings = tuple(map(_check, signed)), tuple(Listing(*it) for it in listed)
-            checks = Checks(_check(spf), signatures, _check(dmarc), _check(name), listings)
-            return Facts(sender, ip_address(client), helo, checks, frozenset(findings))
+            return from_plain(*json.loads(data))
     return None
 
 
-def _check(plain: list[str]) -> Check:
+def from_plain(
+    sender: str, client: str, helo: str = "", checks: Any = None, findings: Iterable[str] = ()
+) -> Facts:
+    spf, signed, dmarc, name, listed = checks or Checks()
+    signatures, listings = tuple(map(_check, signed)), tuple(Listing(*it) for it in listed)
+    found = Checks(_check(spf), signatures, _check(dmarc), _check(name), listings)
+    return Facts(sender, ip_address(client), helo, found, frozenset(findings))
+
+
+def _check(plain: Sequence[str]) -> Check:
     return Check(Result(plain[0]), *plain[1:])
 
 

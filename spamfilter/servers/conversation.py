@@ -4,20 +4,13 @@ import asyncio
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from spamfilter.addresses import ip_address
-from spamfilter.config import Config
 from spamfilter.errors import cause_of, printable
-from spamfilter.facts import Arrival
 from spamfilter.sender.client import is_trusted
-from spamfilter.servers.traffic import MAX_CONNECTIONS, Traffic
-from spamfilter.service.errands import Messenger
-from spamfilter.service.greylisting import must_wait
-from spamfilter.service.judge import Judge
-from spamfilter.verdict import Verdict
+from spamfilter.servers.services import Services
+from spamfilter.servers.traffic import MAX_CONNECTIONS
 
 BLOCK_BYTES = 256 * 1024
 
@@ -26,23 +19,6 @@ log = logging.getLogger(__name__)
 
 class Nonsense(Exception):
     """The client has broken the protocol, as the text says."""
-
-
-@dataclass(frozen=True)
-class Services:
-    """What a worker offers its servers."""
-
-    config: Config
-    hostname: str
-    judge: Judge
-    tutor: Messenger
-    traffic: Traffic
-
-    async def is_greylisted(self, arrival: Arrival, verdicts: Sequence[Verdict]) -> bool:
-        """Only for mail that has not been taken yet."""
-        settings = self.config.greylisting
-        is_on = settings.enabled and not self.config.observe
-        return is_on and await must_wait(settings, self.tutor, arrival, verdicts)
 
 
 class Conversation(ABC):

@@ -2,10 +2,10 @@
 
 import logging
 
+from spamfilter.errors import MAX_LOGGED_CHARS
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.service.filter import Filter
-from spamfilter.service.log_line import MAX_LOGGED_CHARS
 from spamfilter.service.teacher import Outcome, Teacher
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.verdict import OVERLAY_PREFIX, Verdict

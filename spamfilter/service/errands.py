@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from spamfilter.errors import UserError
 from spamfilter.mail.message import Raw
 from spamfilter.mail.parse import parse_header
 from spamfilter.mail.saved import SavedMessage, attached_messages
@@ -33,10 +32,6 @@ class Errand(ABC, Generic[T]):
     def run(self, desk: Desk, message: bytes) -> T: ...
 
 
-class Unavailable(UserError):
-    """The errand may succeed later."""
-
-
 class Messenger(Protocol):
     async def ask(self, errand: Errand[T], message: Raw = b"") -> T:
         """Raises `UserError`."""
@@ -49,9 +44,12 @@ class Messenger(Protocol):
 class Teach(Errand[Counter[Outcome]]):
     lesson: Lesson
     is_report: bool = False  # the lesson is on the messages that are attached
+    identity: bytes | None = None  # of a copy from the history
 
     def run(self, desk: Desk, message: bytes) -> Counter[Outcome]:
-        taught = attached_messages(message) if self.is_report else [SavedMessage(message)]
+        taught = (
+            attached_messages(message) if self.is_report else [SavedMessage(message, self.identity)]
+        )
         return desk.teacher.learn_all((it, self.lesson) for it in taught)
 
 
@@ -88,11 +86,12 @@ class ShowLessons(Errand[list[Shown]]):
 class EditLists(Errand[list[str]]):
     entries: list[Entry]
     remove: bool
+    is_limited: bool = True  # as what users make themselves is
 
     def run(self, desk: Desk, message: bytes) -> list[str]:
         if self.remove:
             return listing.remove_entries(desk.filter.config, self.entries)
-        return listing.add_entries(desk.filter.config, self.entries, limited=True)
+        return listing.add_entries(desk.filter.config, self.entries, limited=self.is_limited)
 
 
 @dataclass(frozen=True)

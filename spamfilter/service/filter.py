@@ -9,6 +9,7 @@ from spamfilter.config import Config
 from spamfilter.facts import Arrival, Facts
 from spamfilter.learners.model import Model, untaught_model
 from spamfilter.learners.precedents import Precedents
+from spamfilter.mail.copy import Copy
 from spamfilter.mail.message import Mail, Raw
 from spamfilter.mail.parse import parse, parse_header
 from spamfilter.mail.saved import SavedMessage
@@ -39,6 +40,7 @@ class Filter:
     precedents: Precedents = Precedents()
     overlays: Mapping[str, bytes] = field(default_factory=dict)  # by user
     ledgers: Mapping[str, bytes] = field(default_factory=dict)  # the administrator's is the site's
+    chosen_thresholds: Mapping[str, float] = field(default_factory=dict)  # by user
 
     def questions(
         self, raw: Raw, arrival: Arrival, *, with_urls: bool
@@ -61,7 +63,9 @@ class Filter:
             facts = self.examiner.facts(raw, mail, arrival, answers)
             evidence = self._scan(mail, facts)
             record = sealed(facts, mail, self.key) if facts.is_checked else ""
-            return replace(evidence, sealed_facts=record) if record else evidence
+            history = self.config.history
+            copy = Copy.of(raw, mail, with_text=history.keep_text) if history.enabled else None
+            return replace(evidence, sealed_facts=record, copy=copy)
         except Exception:
             log.exception("a scan failed")
             return self.scan_partly(raw, arrival, answers)
@@ -101,8 +105,9 @@ class Filter:
         """The recipient is an address or a login, or empty for the site's own policy."""
         user = self.users.name_of(recipient)
         scopes = scopes_of(recipient, user)
-        own = (self.config.own_thresholds[it] for it in scopes if it in self.config.own_thresholds)
-        thresholds = next(own, self.config.thresholds)
+        thresholds = self.config.thresholds_for(scopes)
+        if user in self.chosen_thresholds:
+            thresholds = thresholds.overridden({"tag": self.chosen_thresholds[user]})
         return Policy(
             thresholds,
             self.lists,
@@ -126,8 +131,10 @@ class Filter:
         if all(verdict.action is Action.REJECT for verdict in verdicts):
             return verdicts
         return [
-            replace(verdict, action=Action.TAG) if verdict.action is Action.REJECT else verdict
-            for verdict in verdicts
+            self.verdict(evidence, recipient, may_refuse=False)
+            if it.action is Action.REJECT
+            else it
+            for it, recipient in zip(verdicts, recipients, strict=True)
         ]
 
     def _scan(self, mail: Mail, facts: Facts, with_clues: bool = False) -> Evidence:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -88,6 +89,8 @@ async def _in_helper(work: Callable[[], T]) -> T:
             helper.start()
         try:
             await asyncio.wait_for(_readable(results), MAX_SCAN_SECONDS)
+            # The loop has made the pipe non-blocking, and a result may not fit in it at once.
+            os.set_blocking(results.fileno(), True)
             result: T = results.recv()
             return result
         finally:

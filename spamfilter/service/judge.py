@@ -15,7 +15,7 @@ from spamfilter.mail.message import Mail, Raw
 from spamfilter.sender.questions import Answers
 from spamfilter.service.filter import Filter
 from spamfilter.service.helper import Scanner
-from spamfilter.verdict import Verdict
+from spamfilter.verdict import Verdict, tagged_if_held
 
 if TYPE_CHECKING:
     from spamfilter.sender.inquiry import Inquirer
@@ -34,7 +34,13 @@ class Judge:
         self._scanner = Scanner()
 
     async def verdicts(
-        self, raw: Raw, arrival: Arrival, *, may_refuse: bool, may_teach: bool = True
+        self,
+        raw: Raw,
+        arrival: Arrival,
+        *,
+        may_refuse: bool,
+        may_teach: bool = True,
+        may_hold: bool = True,
     ) -> list[Verdict]:
         """One for each recipient. Raises `Busy`."""
         spam_filter = self.current_filter()
@@ -45,6 +51,7 @@ class Judge:
             otherwise=partial(spam_filter.scan_partly, raw, arrival, answers),
         )
         verdicts = spam_filter.verdicts(evidence, arrival.recipients or [""], may_refuse)
+        verdicts = verdicts if may_hold else [*map(tagged_if_held, verdicts)]
         if self._on_judged and may_teach:
             self._on_judged(raw, verdicts)
         return verdicts

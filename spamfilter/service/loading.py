@@ -6,6 +6,7 @@ from dataclasses import replace
 from spamfilter.config import Config
 from spamfilter.learners.precedents import Precedents
 from spamfilter.rules.lists import Lists
+from spamfilter.service.choices import chosen_thresholds
 from spamfilter.service.filter import Filter, untaught_filter
 from spamfilter.service.personal import own_ledger, site_ledger, stored_names
 from spamfilter.service.trainer import Trainer
@@ -26,6 +27,7 @@ def load_filter(config: Config, recipient: str = "") -> Filter:
         with store.reading() as connection:
             StoredModel(spam_filter.model).catch_up(connection)
             lists = Lists(read_entries(connection), base=spam_filter.lists)
+            chosen = chosen_thresholds(connection, spam_filter.users)
             precedents = Precedents(read_precedents(connection))
             names = stored_names(connection, spam_filter.users).get(user, [])
             ledgers = {user: own_ledger(connection, spam_filter, names)}
@@ -38,4 +40,5 @@ def load_filter(config: Config, recipient: str = "") -> Filter:
         precedents=precedents,
         overlays=overlays,
         ledgers=ledgers,
+        chosen_thresholds=chosen,
     )

@@ -16,7 +16,10 @@ def mark(config: Config, message: bytes, user: str, sender: str | None, client: 
     sender = handed.sender if sender is None else sender
     judge = Judge(lambda: spam_filter, open_inquirer(config))
     scanning = judge.verdicts(
-        handed.raw, Arrival(sender, ip_address(client), recipients=(user,)), may_refuse=False
+        handed.raw,
+        Arrival(sender, ip_address(client), recipients=(user,)),
+        may_refuse=False,
+        may_hold=False,
     )
     (verdict,) = asyncio.run(scanning)
     return b"".join(stamp(verdict, new_id(), config).apply_to_saved(message))

@@ -49,9 +49,15 @@ def stamp(
         (ID_FIELD, scan_id),
     ]
     subject_tag = (config.subject_tag or "").strip() if is_spam else ""
-    receivers = verdict.evidence.facts.receivers if config.dns.enabled else ()
-    forged = tuple(name for name in receivers if name not in config.sender.trusted_names)
-    return Edit(tuple(fields), True, subject_tag, forged)
+    return Edit(tuple(fields), True, subject_tag, _forged(verdict.evidence, config))
+
+
+def unjudged(
+    evidence: Evidence, scan_id: str, config: Config, trace: Sequence[tuple[str, str]]
+) -> Edit:
+    """For held mail, which must not be filed as spam once it is released."""
+    fields = (*trace, *sender_fields(evidence), (ID_FIELD, scan_id))
+    return Edit(fields, True, "", _forged(evidence, config))
 
 
 def sender_fields(evidence: Evidence) -> list[tuple[str, str]]:
@@ -61,6 +67,12 @@ def sender_fields(evidence: Evidence) -> list[tuple[str, str]]:
     results = write_results(facts.receivers[0], facts.checks, is_bounce=not facts.sender)
     fields = [(RESULTS_FIELD, results), (FACTS_FIELD, evidence.sealed_facts)]
     return [(name, value) for name, value in fields if value]
+
+
+def _forged(evidence: Evidence, config: Config) -> tuple[str, ...]:
+    """The names under which no incoming results may stay."""
+    receivers = evidence.facts.receivers if config.dns.enabled else ()
+    return tuple(name for name in receivers if name not in config.sender.trusted_names)
 
 
 def _status(verdict: Verdict) -> str:

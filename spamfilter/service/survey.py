@@ -46,7 +46,7 @@ class Survey:
     def read(self, item: Item, message: SavedMessage) -> tuple[Seen, tuple[Label, Origin] | None]:
         """What to note of a message, and any lesson."""
         settled = Seen(item.in_junk, True, message.identity)
-        if item.holds is Holds.SENT:
+        if item.holds is Holds.SENT or message.is_digest:
             return settled._replace(identity=None), None
         was_moved = (not item.in_junk, message.identity) in self._left
         was_moved &= item.place not in self._seen

@@ -68,6 +68,10 @@ class Teacher:
                 outcomes.update(self.learn(material, lesson) for material, lesson in batch)
         return outcomes
 
+    def learn_one(self, message: SavedMessage, lesson: Lesson) -> Outcome:
+        (outcome,) = self.learn_all([(message, lesson)])
+        return outcome
+
     def forget_all(
         self, messages: Iterable[SavedMessage], user: str = ADMINISTRATOR
     ) -> Counter[Outcome]:

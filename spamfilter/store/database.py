@@ -2,21 +2,40 @@
 
 import os
 import secrets
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, Engine, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Table,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from spamfilter.errors import UserError
+from spamfilter.errors import Unavailable, UserError
 from spamfilter.store import tables
 from spamfilter.store.migrations import migrate
 
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
+
 LOCK_WAIT_SECONDS = 60
+# The lesser of these is kept free.
+MIN_FREE_BYTES = 256 * 1024 * 1024
+MIN_FREE_SHARE = 0.05
 
 _KEY_NAME = "facts"
 _KEY = select(tables.secrets.c.value).where(tables.secrets.c.name == _KEY_NAME)
@@ -66,6 +85,20 @@ class Store:
             connection.execute(select(tables.store).with_for_update())
             yield connection
 
+    @property
+    def is_readable(self) -> bool:
+        with suppress(Unavailable), self.reading() as connection:
+            return latest_revision(connection) >= 0
+        return False
+
+    @property
+    def has_room(self) -> bool:
+        """For what can be done without. The mail server's queue is often on the same disk."""
+        if not self.file:
+            return True
+        disk = shutil.disk_usage(self.file.parent)
+        return disk.free >= min(MIN_FREE_BYTES, disk.total * MIN_FREE_SHARE)
+
     def close(self) -> None:
         """Close the connections, which must not cross a fork. They reopen when needed."""
         self._engine.dispose()
@@ -81,7 +114,7 @@ class Store:
             cause = " ".join(str(error.orig).split())
             if self.file and self.file.exists() and not os.access(self.file, os.R_OK | os.W_OK):
                 cause = "permission denied; run this as root or as the file's owner"
-            raise UserError(f"database: {self.name}: {cause}") from error
+            raise Unavailable(f"database: {self.name}: {cause}") from error
 
     def _check_format(self) -> None:
         with self.reading() as connection:
@@ -127,6 +160,15 @@ def record_change(connection: Connection, subject: Subject) -> int:
     return revision
 
 
+def upsert(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.Insert":
+    """An insert that can say what to do about a row that is there."""
+    if connection.dialect.name == "sqlite":
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql  # which takes a while
+
+    return postgresql.insert(table)
+
+
 def _format(connection: Connection) -> int | None:
     if not inspect(connection).has_table(tables.store.name):
         return None
@@ -150,6 +192,7 @@ def _configure_sqlite(engine: Engine) -> None:
         connection.isolation_level = None  # the driver would begin no transaction for reads
         connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA synchronous = FULL")  # held mail has no other copy
         try:
             connection.execute("PRAGMA journal_mode = WAL")  # readers never wait for a writer
         except sqlite3.OperationalError as error:

@@ -47,6 +47,9 @@ class Via(StrEnum):
     REPORT = "report"
     SPAMD = "spamd"
     DAEMON = "daemon"
+    RELEASE = "release"
+    WEB = "web"
+    API = "api"
 
 
 class Lesson(NamedTuple):

@@ -15,7 +15,8 @@ from spamfilter.store.tables import lessons, messages
 
 def migrate(connection: Connection, found: int) -> None:
     for number in range(found + 1, tables.FORMAT + 1):
-        _STEPS[number](connection)
+        if step := _STEPS.get(number):  # new tables need none
+            step(connection)
     tables.metadata.create_all(connection)
     for index in lessons.indexes:
         index.create(connection, checkfirst=True)

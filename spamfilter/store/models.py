@@ -51,8 +51,7 @@ class StoredModel:
             self._restore(connection.scalar(select(snapshots.c.arrays).where(mine)))
             known = snapshot_revision
         self._replay(connection, after=known)
-        summary = connection.scalar(select(models.c.summary).where(models.c.model == name))
-        self.model.summary = _summary(summary) if summary else Summary()
+        self.model.summary = read_summary(connection, name)
         self._revision = revision
 
     def start_afresh(self, connection: Connection) -> None:
@@ -128,7 +127,9 @@ class StoredModel:
             connection.execute(table.insert().values(model=self.model.name), rows)
 
 
-def _summary(stored: _Row) -> Summary:
+def read_summary(connection: Connection, name: str) -> Summary:
+    if not (stored := connection.scalar(select(models.c.summary).where(models.c.model == name))):
+        return Summary()
     total, highest = stored["ham_scores"]
     return Summary(
         lessons={label: stored["lessons"][label] for label in Label},

@@ -3,10 +3,12 @@
 import io
 import json
 import zlib
+from collections.abc import Mapping
 
 import numpy as np
 
 from spamfilter.features.groups import GROUPS, Features
+from spamfilter.learners.clues import Leading
 from spamfilter.learners.protocol import Arrays
 
 
@@ -36,6 +38,28 @@ def unpack_features(packed: bytes) -> Features:
         features[name] = slots[start : start + size]
         start += size
     return features
+
+
+def pack_leading(leading: Mapping[str, Leading]) -> bytes:
+    """A line with each group's name, version and size, and then each one's slots and weights."""
+    layout = [f"{name}/{GROUPS[name].version}/{len(it.slots)}" for name, it in leading.items()]
+    pieces = [" ".join(layout).encode() + b"\n"]
+    for slots, weights in leading.values():
+        pieces += [slots.astype("<u4", copy=False).tobytes(), weights.astype("<f4").tobytes()]
+    return b"".join(pieces)
+
+
+def unpack_leading(packed: bytes) -> dict[str, Leading]:
+    """Without the groups whose hashes have changed since."""
+    layout, _, data = packed.partition(b"\n")
+    leading, start = {}, 0
+    for name, version, written_size in (it.split("/") for it in layout.decode().split()):
+        size = int(written_size)
+        slots = np.frombuffer(data, "<u4", size, start)
+        if name in GROUPS and GROUPS[name].version == int(version):
+            leading[name] = Leading(slots, np.frombuffer(data, "<f4", size, start + slots.nbytes))
+        start += 2 * slots.nbytes
+    return leading
 
 
 def pack_arrays(arrays: Arrays) -> bytes:

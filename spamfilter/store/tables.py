@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-FORMAT = 3
+FORMAT = 4
 
 metadata = MetaData()
 
@@ -130,6 +130,77 @@ list_entries = Table(
     Column("value", Text, primary_key=True),
     Column("kind", Text, primary_key=True),
     Column("time", Double, nullable=False),
+)
+
+chosen_thresholds = Table(
+    "chosen_thresholds",
+    metadata,
+    Column("username", Text, primary_key=True),
+    Column("tag", Double, nullable=False),
+)
+
+# A row for each recipient of each message. With `time`, the ID finds its scan.
+history = Table(
+    "history",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", Text, nullable=False, index=True),
+    Column("time", Double, nullable=False, index=True),
+    Column("action", Text, nullable=False),
+    Column("state", Text),  # if it was held, or only observed
+    Column("label", Text),  # this and the next two are null if it was not scanned
+    Column("score", Double),
+    Column("verdict", Integer),  # which of its scan's
+    Column("recipient", Text, nullable=False),
+    Column("username", Text, nullable=False),
+    Column("sender", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("identity", LargeBinary, index=True),
+    Column("is_announced", Boolean, nullable=False, server_default=false()),  # in a digest
+    Column("claimed_until", Double),  # while it is being released
+    # What searches look at.
+    Column("recipient_key", LargeBinary, nullable=False),
+    Column("sender_key", LargeBinary, nullable=False),
+    Column("author_key", LargeBinary),  # null if it is the sender's
+    Column("subject_key", Text, nullable=False),
+    Index("history_by_action", "action", "time"),
+    Index("history_by_user", "username", "time"),
+    Index("history_by_recipient", "recipient_key", "time"),
+    Index("history_by_sender", "sender_key", "time"),
+    Index("history_by_author", "author_key", "time"),
+)
+
+scans = Table(
+    "scans",
+    metadata,
+    Column("time", Double, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("evidence", LargeBinary, nullable=False),
+    Column("features", LargeBinary, nullable=False),
+    Column("text", LargeBinary),
+)
+
+# Counts of messages, so that no plot has to read the history.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("hour", Integer, primary_key=True, autoincrement=False),  # since 1970
+    Column("name", Text, primary_key=True),
+    Column("messages", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+held = Table(
+    "held",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("envelope", JSON, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+    Index("held_by_time", "time", "size", "id"),
 )
 
 # The tables below are derived from the lessons.

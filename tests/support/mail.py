@@ -1,5 +1,6 @@
 """Messages for the tests. All are model-written, or put together from the word lists here."""
 
+import base64
 import random
 from email import message_from_bytes
 
@@ -90,3 +91,8 @@ def field(raw, name):
 
 def is_tagged(raw):
     return field(raw, "X-Spam-Flag") == ["YES"]
+
+
+def encoded(text):
+    """For a header, however odd it is."""
+    return f"=?utf-8?b?{base64.b64encode(text.encode()).decode()}?="

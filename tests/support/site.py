@@ -5,11 +5,12 @@ import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -126,6 +127,25 @@ class Site:
 
     def hits(self, mail, *words):
         return [rule["name"] for rule in self.check(mail, *words)["rules"]]
+
+    def history(self, *words, count=None):
+        """Once it has that many lines, since it is written in batches."""
+        if count:
+            wait_for(lambda: len(self.history(*words)) >= count)
+        return self.lines("history", "--limit=0", *words)
+
+    def held(self, *words):
+        return self.lines("quarantine", "list", *words)
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.database, 60)) as database, database:
+            return database.execute(statement).fetchall()
+
+    @contextmanager
+    def locked(self):
+        with closing(sqlite3.connect(self.database, 60)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            yield
 
     def stats(self):
         return json.loads(self.run("stats", "--json").stdout)

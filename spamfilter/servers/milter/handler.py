@@ -1,48 +1,32 @@
 """The milter's answers: to each recipient, and to the end of a message."""
 
 import asyncio
-import logging
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from spamfilter.addresses import NextHop
 from spamfilter.errors import UserError
 from spamfilter.mail.edit import Edit, header_of
 from spamfilter.mail.message import Raw
 from spamfilter.sender.client import is_trusted
-from spamfilter.servers.conversation import Services
 from spamfilter.servers.milter import wire
 from spamfilter.servers.milter.message import Addressee, Message
 from spamfilter.servers.milter.reports import Reports
+from spamfilter.servers.services import Services
 from spamfilter.servers.smtp import reply as replies
+from spamfilter.servers.smtp.client import LineDown
 from spamfilter.servers.smtp.envelope import Envelope, Forwarded
 from spamfilter.servers.smtp.hop import deliver_copy
 from spamfilter.servers.smtp.relay import Relay
 from spamfilter.servers.smtp.reply import Refusal, Reply
 from spamfilter.servers.traffic import MAX_RECIPIENTS
 from spamfilter.service.errands import NoteSent
-from spamfilter.service.helper import Busy
-from spamfilter.service.log_line import log_line
-from spamfilter.service.stamp import new_id, stamp
+from spamfilter.service.holding import pass_on_tagged
+from spamfilter.service.passage import Passage
+from spamfilter.service.stamp import stamp
 from spamfilter.verdict import Action, Verdict, mildest, outlook
 
 MAX_NOTING_SECONDS = 1.0
-
-log = logging.getLogger(__name__)
-
-
-@dataclass
-class _Outcome:
-    scan_id: str
-    recipients: list[Addressee]
-    verdicts: list[Verdict] = field(default_factory=list)
-    served: list[Addressee] = field(default_factory=list)  # the mail server is to leave them out
-    details: dict[str, str] = field(default_factory=dict)  # for the log
-
-    @property
-    def unserved(self) -> list[Addressee]:
-        served = set(self.served)
-        return [it for it in self.recipients if it not in served]
 
 
 class Handler:
@@ -63,33 +47,44 @@ class Handler:
 
     def admit(self, message: Message, recipient: Addressee) -> bytes:
         if objection := self._objection(message, recipient):
-            outcome = _Outcome(new_id(), [recipient])
-            answer = self._refuse(message, Refusal(objection), outcome)
-            self._log(message, outcome)
+            passage = self._passage(message, [recipient])
+            answer = self._refuse(message, Refusal(objection), passage)
+            self._services.journal.note(passage)
             return answer
         message.recipients.append(recipient)
         message.is_wanted |= self._reports.label_for(recipient) is not None
         return wire.CONTINUE
 
     async def finish(self, message: Message, space: bytes) -> bytes:
-        outcome = _Outcome(new_id(), list(message.recipients))
+        passage, edit = self._passage(message, message.recipients), None
         try:
             raw = message.content()
-            outcome.served, reported = await self._reports.take(message, raw)
-            outcome.details["reported"] = reported
-            if outcome.served and not outcome.unserved:
+            reporting, passage.details["reported"] = await self._reports.take(message, raw)
+            message.served.update(reporting)
+            if message.served and not message.unserved:
                 return wire.DISCARD
-            edit = await self._judge(message, raw, outcome) if self.is_scanned(message) else None
+            if self.is_scanned(message):
+                edit = await self._judge(message, raw, passage)
             if message.login or not self.is_scanned(message):
-                await self._note_sent(message, raw, outcome.unserved)
+                await self._note_sent(message, raw, message.unserved)
         except (Refusal, OSError) as error:
             refusal = error if isinstance(error, Refusal) else Refusal(replies.NO_ROOM, str(error))
-            return self._refuse(message, refusal, outcome)
+            return self._refuse(message, refusal, passage)
         finally:
-            self._log(message, outcome)
-        deletions = (wire.delete_recipient(it.written) for it in outcome.served)
+            passage.details["message_id"] = "" if passage.verdicts else message.message_id
+            self._services.journal.note(passage)
+        if passage.is_held and not message.unserved:
+            return wire.DISCARD
+        served = (it for it in message.recipients if it in message.served)
+        deletions = (wire.delete_recipient(it.written) for it in served)
         changes = message.changes(edit, space) if edit else ()
         return b"".join([*deletions, *changes, wire.CONTINUE])
+
+    def _passage(self, message: Message, recipients: list[Addressee]) -> Passage:
+        details = {"via": "milter", "queue_id": message.queue_id, "login": message.login}
+        details["observing"] = "only" if self._config.observe else ""
+        addresses = [it.address for it in recipients]
+        return Passage(message.sender.address, addresses, message.size, details)
 
     def _may_refuse(self, message: Message) -> bool:
         return not message.client.is_local and not self._config.observe
@@ -113,33 +108,43 @@ class Handler:
             return None if own == first else replies.SEND_SEPARATELY
         return None
 
-    async def _judge(self, message: Message, raw: Raw, outcome: _Outcome) -> Edit:
-        recipients = outcome.recipients = outcome.unserved
+    async def _judge(self, message: Message, raw: Raw, passage: Passage) -> Edit | None:
+        """None if it is held for everyone."""
+        recipients = message.unserved
         arrival = message.arrival(recipients)
-        try:
-            verdicts = outcome.verdicts = await self._services.judge.verdicts(
-                raw, arrival, may_refuse=not message.client.is_local, may_teach=not message.login
-            )
-        except Busy:
-            raise Refusal(replies.BUSY) from None
-        if verdicts[0].action is Action.REJECT and self._may_refuse(message):
-            raise Refusal(replies.SPAM)
-        if self._may_refuse(message) and await self._services.is_greylisted(arrival, verdicts):
-            raise Refusal(replies.GREYLISTED)
+        passage.recipients = arrival.recipients
+        await self._services.screen(passage, raw, arrival, is_queued=message.client.is_local)
+        if self._services.is_to_be_held(passage):
+            await self._hold(message, raw, recipients, passage)
+        verdicts = dict(zip(recipients, passage.verdicts, strict=False))
+        if passage.is_held:
+            message.served.update(it for it in verdicts if verdicts[it].action is Action.QUARANTINE)
+            if not message.unserved:
+                return None
         # A milter has one message to mark, so any tagged copy has to go another way.
-        verdict = mildest(verdicts)
+        verdict = mildest([verdicts[it] for it in message.unserved] or passage.verdicts)
         others = {
-            recipient: own
-            for recipient, own in zip(recipients, verdicts, strict=False)
-            if own.label is not verdict.label
+            it: verdicts[it] for it in message.unserved if verdicts[it].label != verdict.label
         }
         if others and not self._config.observe:
             try:
-                await self._send_copy(message, raw, others, outcome.scan_id)
-                outcome.served += others
+                await self._send_copy(message, raw, others, passage.id)
+                message.served.update(others)
             except Refusal as refusal:
-                outcome.details["untagged_for_all"] = str(refusal)
-        return stamp(verdict, outcome.scan_id, self._config)
+                passage.details["untagged_for_all"], passage.is_untagged = str(refusal), True
+                if isinstance(refusal, LineDown):
+                    self._services.journal.note_next_hop_fault()
+        return stamp(verdict, passage.id, self._config)
+
+    async def _hold(
+        self, message: Message, raw: Raw, recipients: list[Addressee], passage: Passage
+    ) -> None:
+        if message.login:  # its recipients are elsewhere, where no one can release it
+            pass_on_tagged(passage, "its sender has logged in")
+        elif obstacle := _obstacle_to_serving(message, recipients):
+            pass_on_tagged(passage, obstacle)
+        else:
+            await self._services.hold(passage, raw, message.sender, [it.party for it in recipients])
 
     async def _note_sent(self, message: Message, raw: Raw, recipients: list[Addressee]) -> None:
         """Without a login, only the site's own hosts are believed about who is writing."""
@@ -158,34 +163,26 @@ class Handler:
     ) -> None:
         if not self._relay:
             raise Refusal(replies.LOCAL_FAULT, "milter.copies_to is not set")
-        if not message.is_whole:
-            raise Refusal(replies.LOCAL_FAULT, "too large to copy")
-        if any(it.party.path != it.address for it in verdicts):
-            # Postfix would not find it by that spelling, and deliver both messages.
-            raise Refusal(replies.LOCAL_FAULT, "a recipient has a source route")
+        if obstacle := _obstacle_to_serving(message, verdicts):
+            raise Refusal(replies.LOCAL_FAULT, obstacle)
         edit = stamp(mildest(list(verdicts.values())), scan_id, self._config)
         envelope = Envelope(message.sender, Forwarded(), message.client.address)
         await deliver_copy(self._relay, envelope, [it.party for it in verdicts], edit.apply(raw))
 
-    def _refuse(self, message: Message, refusal: Refusal, outcome: _Outcome) -> bytes:
-        outcome.details["cause"] = refusal.cause
+    def _refuse(self, message: Message, refusal: Refusal, passage: Passage) -> bytes:
+        passage.details["cause"] = refusal.cause
         if self._config.observe and not message.login:
             return wire.CONTINUE
-        addresses = [it.address for it in outcome.recipients]
         contact, hostname = self._config.contact, self._services.hostname
-        reply = refusal.reply.with_help(outcome.scan_id, contact, addresses, hostname)
-        outcome.details["reply"] = f"{reply.code} {reply.text}"
+        reply = refusal.reply.with_help(passage.id, contact, passage.recipients, hostname)
+        passage.details["reply"], passage.refusal = f"{reply.code} {reply.text}", reply.code
         return wire.refuse(reply)
 
-    def _log(self, message: Message, outcome: _Outcome) -> None:
-        details = {
-            "via": "milter",
-            "queue_id": message.queue_id,
-            "login": message.login,
-            "message_id": "" if outcome.verdicts else message.message_id,
-            **outcome.details,
-            "observing": "only" if self._config.observe else "",
-        }
-        envelope = message.sender.address, [it.address for it in outcome.recipients]
-        line = log_line(outcome.scan_id, *envelope, outcome.verdicts, message.size, details)
-        log.info("%s", line)
+
+def _obstacle_to_serving(message: Message, recipients: Iterable[Addressee]) -> str:
+    """What keeps us from taking these recipients off the mail server's hands, if anything."""
+    if not message.is_whole:
+        return "too large to copy"
+    # Postfix would not find it by that spelling, and deliver its own message too.
+    is_routed = any(it.party.path != it.address for it in recipients)
+    return "a recipient has a source route" if is_routed else ""

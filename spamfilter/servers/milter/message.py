@@ -68,6 +68,7 @@ class Message:
         self.client = client
         self.sender = sender
         self.recipients: list[Addressee] = []
+        self.served: set[Addressee] = set()  # the mail server is to leave them out
         self.macros: dict[str, str] = {}
         self.is_wanted = True  # or only its header is kept
         self.size = 0
@@ -86,6 +87,10 @@ class Message:
     @property
     def queue_id(self) -> str:
         return self.macros.get("i", "")
+
+    @property
+    def unserved(self) -> list[Addressee]:
+        return [it for it in self.recipients if it not in self.served]
 
     @property
     def is_whole(self) -> bool:

@@ -4,8 +4,8 @@ from spamfilter.addresses import forms_of
 from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.message import Raw
-from spamfilter.servers.conversation import Services
 from spamfilter.servers.milter.message import Addressee, Message
+from spamfilter.servers.services import Services
 from spamfilter.servers.smtp import reply as replies
 from spamfilter.servers.smtp.reply import Refusal
 from spamfilter.service.errands import Teach

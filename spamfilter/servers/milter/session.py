@@ -2,11 +2,12 @@
 
 import asyncio
 
-from spamfilter.servers.conversation import Conversation, Nonsense, Services
+from spamfilter.servers.conversation import Conversation, Nonsense
 from spamfilter.servers.milter import wire
 from spamfilter.servers.milter.handler import Handler
 from spamfilter.servers.milter.message import Addressee, Client, Message
 from spamfilter.servers.milter.wire import Agreement, Packets
+from spamfilter.servers.services import Services
 
 MAX_MACROS = 200
 

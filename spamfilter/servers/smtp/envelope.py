@@ -1,8 +1,9 @@
 """MAIL, RCPT and XFORWARD arguments. They are kept as written, to be relayed as written."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from spamfilter.addresses import IPAddress, ip_address
 from spamfilter.facts import Arrival
@@ -27,6 +28,14 @@ class Party(NamedTuple):
 
     path: str  # what stands between the angle brackets
     parameters: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, written: Sequence[str]) -> Self:
+        return cls(written[0], tuple(written[1:]))
+
+    @property
+    def as_written(self) -> tuple[str, ...]:
+        return self.path, *self.parameters
 
     @property
     def address(self) -> str:

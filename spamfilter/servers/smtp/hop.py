@@ -34,6 +34,8 @@ class Hop(Protocol):
     async def begin(self, envelope: Envelope) -> Delivery:
         """Start a delivery from the envelope's sender, with no recipients yet."""
 
+    def close(self) -> None: ...
+
 
 async def deliver_copy(
     hop: Hop, envelope: Envelope, recipients: Iterable[Party], blocks: Iterable[bytes]

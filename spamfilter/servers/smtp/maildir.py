@@ -34,6 +34,9 @@ class Maildir:
     async def begin(self, envelope: Envelope) -> "MaildirDelivery":
         return MaildirDelivery(self, envelope.sender)
 
+    def close(self) -> None:
+        """Nothing is kept open."""
+
     def store(self, blocks: Iterable[bytes]) -> str:
         """Returns the file's name, once it is safely on disk."""
         name = f"{time.time():.6f}.{secrets.token_hex(8)}.spamfilter"

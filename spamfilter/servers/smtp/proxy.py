@@ -1,91 +1,85 @@
 """What happens to a message between its final dot and our answer."""
 
-import logging
 import time
 from contextlib import closing
 
-from spamfilter.config import ProxySettings
-from spamfilter.facts import Arrival
+from spamfilter.addresses import NextHop
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
-from spamfilter.servers.conversation import Services
-from spamfilter.servers.smtp import reply as replies
+from spamfilter.servers.services import Services
 from spamfilter.servers.smtp.admission import Admission
+from spamfilter.servers.smtp.client import LineDown
 from spamfilter.servers.smtp.data import Incoming
 from spamfilter.servers.smtp.envelope import Envelope, Party
 from spamfilter.servers.smtp.hop import Delivery, Hop, deliver_copy
 from spamfilter.servers.smtp.maildir import Maildir
 from spamfilter.servers.smtp.relay import Relay
 from spamfilter.servers.smtp.reply import NextHopRefusal, Refusal, Reply
-from spamfilter.service.helper import Busy
-from spamfilter.service.log_line import log_line
-from spamfilter.service.stamp import date_at, new_id, stamp
-from spamfilter.verdict import Action, Verdict
-
-log = logging.getLogger(__name__)
+from spamfilter.service.holding import take_back
+from spamfilter.service.passage import Passage
+from spamfilter.service.stamp import date_at, stamp
+from spamfilter.verdict import Action
 
 
 class Proxy:
     def __init__(self, services: Services) -> None:
         self.config = services.config
         self.hostname = services.hostname
-        self.hop = open_hop(self.config.proxy, self.hostname)
+        self.journal = services.journal
+        settings = self.config.proxy
+        self.hop = open_hop(settings.next_hop, self.hostname, settings.next_hop_timeout)
         self._services = services
 
     async def finish(self, envelope: Envelope, delivery: Delivery, incoming: Incoming) -> Reply:
-        """Scan, deliver and log. The reply is a success only if the next hop has every copy."""
-        scan_id = new_id()
-        addresses = [recipient.address for recipient in envelope.recipients]
-        verdicts: list[Verdict] = []
-        cause = ""
+        """Scan, deliver and log. The reply is a success only if every copy is safe."""
+        arrival, cause = envelope.arrival, ""
+        details = {
+            "queue_id": envelope.forwarded.queue_id,
+            "reply": "",
+            "cause": "",
+            "observing": "only" if self.config.observe else "",
+        }
+        passage = Passage(arrival.sender, arrival.recipients, incoming.size, details)
         admission = Admission(self.config, envelope.forwarded)
         try:
             with closing(incoming):
                 raw = admission.content(incoming, envelope.sender, delivery.extensions)
-            verdicts = await self._verdicts(raw, envelope.arrival, admission)
-            if verdicts[0].action is Action.REJECT and admission.may_refuse:
-                raise Refusal(replies.SPAM)
-            if admission.may_refuse and await self._services.is_greylisted(
-                envelope.arrival, verdicts
-            ):
-                raise Refusal(replies.GREYLISTED)
-            reply = await self._deliver(raw, envelope, delivery, verdicts, scan_id)
+            is_queued = not admission.is_before_queue
+            await self._services.screen(passage, raw, arrival, is_queued=is_queued)
+            reply = await self._pass_on(raw, envelope, delivery, passage)
         except Refusal as refusal:
             reply, cause = admission.answer(refusal), refusal.cause
+            passage.refusal = reply.code
+            if isinstance(refusal, LineDown):
+                self.journal.note_next_hop_fault()
             if not isinstance(refusal, NextHopRefusal):
-                reply = reply.with_help(scan_id, self.config.contact, addresses, self.hostname)
+                contact = self.config.contact
+                reply = reply.with_help(passage.id, contact, arrival.recipients, self.hostname)
+            if passage.is_held and not reply.is_permanent:
+                await take_back(self._services.tutor, passage)
         finally:
             delivery.abandon()
-        details = {
-            "queue_id": envelope.forwarded.queue_id,
-            "reply": f"{reply.code} {reply.text}",
-            "cause": cause,
-            "observing": "only" if self.config.observe else "",
-        }
-        sender = envelope.sender.address
-        log.info("%s", log_line(scan_id, sender, addresses, verdicts, incoming.size, details))
+        details.update(reply=f"{reply.code} {reply.text}", cause=cause)
+        self.journal.note(passage)
         return reply
 
-    async def _verdicts(self, raw: Raw, arrival: Arrival, admission: Admission) -> list[Verdict]:
-        try:
-            return await self._services.judge.verdicts(
-                raw, arrival, may_refuse=admission.is_before_queue
-            )
-        except Busy:
-            raise Refusal(replies.BUSY) from None
-
-    async def _deliver(
-        self, raw: Raw, envelope: Envelope, held: Delivery, verdicts: list[Verdict], scan_id: str
+    async def _pass_on(
+        self, raw: Raw, envelope: Envelope, begun: Delivery, passage: Passage
     ) -> Reply:
-        trace = [("Received", self._received(envelope, scan_id))]
+        """It is held first, since mail that cannot be held is delivered too."""
+        trace = [("Received", self._received(envelope, passage.id))]
+        if self._services.is_to_be_held(passage):
+            await self._services.hold(passage, raw, envelope.sender, envelope.recipients, trace)
         copies: dict[Edit, list[Party]] = {}
-        for recipient, verdict in zip(envelope.recipients, verdicts, strict=True):
-            copies.setdefault(stamp(verdict, scan_id, self.config, trace), []).append(recipient)
-        if len(copies) == 1:
-            return await held.send(next(iter(copies)).apply(raw))
+        for recipient, verdict in zip(envelope.recipients, passage.verdicts, strict=True):
+            if not (passage.is_held and verdict.action is Action.QUARANTINE):
+                edit = stamp(verdict, passage.id, self.config, trace)
+                copies.setdefault(edit, []).append(recipient)
+        if len(copies) == 1 and not passage.is_held:
+            return await begun.send(next(iter(copies)).apply(raw))
 
-        held.abandon()
-        refusals = []
+        begun.abandon()
+        reply, refusals = Reply(250, f"2.0.0 Ok: taken as {passage.id}"), []
         for edit, recipients in copies.items():
             try:
                 reply = await deliver_copy(self.hop, envelope, recipients, edit.apply(raw))
@@ -105,8 +99,7 @@ class Proxy:
         )
 
 
-def open_hop(settings: ProxySettings, hostname: str) -> Hop:
-    hop = settings.next_hop
+def open_hop(hop: NextHop, hostname: str, timeout: float) -> Hop:
     if hop.protocol == "maildir" and hop.address.path:
         return Maildir(hop.address.path)
-    return Relay(hop, hostname, settings.next_hop_timeout)
+    return Relay(hop, hostname, timeout)

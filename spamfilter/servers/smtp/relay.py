@@ -54,6 +54,12 @@ class Relay:
 
         self._idle[client] = asyncio.get_running_loop().call_later(KEEP_IDLE_SECONDS, expire)
 
+    def close(self) -> None:
+        while self._idle:
+            client, timer = self._idle.popitem()
+            timer.cancel()
+            client.close()
+
 
 class RelayedDelivery:
     def __init__(self, relay: Relay, envelope: Envelope) -> None:

@@ -16,6 +16,7 @@ from spamfilter.errors import printable
 from spamfilter.sender.client import is_trusted
 from spamfilter.servers.smtp import reply as replies
 from spamfilter.servers.smtp.admission import Admission
+from spamfilter.servers.smtp.client import LineDown
 from spamfilter.servers.smtp.data import Incoming
 from spamfilter.servers.smtp.envelope import (
     XFORWARD_NAMES,
@@ -185,6 +186,8 @@ class Session(SMTP):
             log.error("a command failed", exc_info=error)
             return replies.LOCAL_FAULT.encode()
         self._was_deferred |= not error.reply.is_permanent
+        if isinstance(error, LineDown):
+            self._proxy.journal.note_next_hop_fault()
         if error.cause:
             log.warning("%s", printable(error.cause))
         elif isinstance(error, NextHopRefusal):

@@ -9,7 +9,7 @@ import struct
 
 from spamfilter.mail.message import Raw
 from spamfilter.rules.lists import Kind, make_entry
-from spamfilter.servers.conversation import Services
+from spamfilter.servers.services import Services
 from spamfilter.servers.spamd.session import Session
 from spamfilter.servers.spamd.wire import Failure, Request, Status
 from spamfilter.service.errands import EditLists, ShowLessons, ShowLists

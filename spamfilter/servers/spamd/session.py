@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
@@ -12,14 +13,16 @@ from spamfilter.facts import Arrival
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.handed import Handed
 from spamfilter.mail.message import Raw
-from spamfilter.servers.conversation import BLOCK_BYTES, Conversation, Services
+from spamfilter.servers.conversation import BLOCK_BYTES, Conversation
+from spamfilter.servers.services import Services
+from spamfilter.servers.smtp.reply import GREYLISTED
 from spamfilter.servers.spamd import wire
 from spamfilter.servers.spamd.answers import BODIES, Judged, spam_field
 from spamfilter.servers.spamd.reading import RequestReader
 from spamfilter.servers.spamd.wire import Failure, Request, Status
 from spamfilter.service.errands import Forget, Teach
 from spamfilter.service.helper import Busy
-from spamfilter.service.log_line import log_line
+from spamfilter.service.passage import Passage
 from spamfilter.service.stamp import new_id
 from spamfilter.service.teacher import Outcome
 from spamfilter.store.lessons import Lesson, Origin, Via
@@ -99,7 +102,7 @@ class Session(Conversation):
         await self.send(pending)
 
     async def _scan(self, request: Request, message: Raw) -> None:
-        user = self.user_of(request)
+        user, arrived = self.user_of(request), time.time()
         try:
             handed = Handed.of(message)
             sender = request.fields.get("sender", handed.sender)
@@ -108,7 +111,11 @@ class Session(Conversation):
             arrival = Arrival(sender, peer, recipients=tuple(recipients))
             is_exim = bool(handed.recipients)  # which asks before it has taken the message
             verdicts = await self.services.judge.verdicts(
-                handed.raw, arrival, may_refuse=is_exim, may_teach=self.may_teach_site
+                handed.raw,
+                arrival,
+                may_refuse=is_exim,
+                may_teach=self.may_teach_site,
+                may_hold=False,
             )
         except Busy:
             raise Failure(Status.EX_TEMPFAIL, "too busy, try again later") from None
@@ -124,7 +131,11 @@ class Session(Conversation):
             fields["Content-length"] = sum(map(len, body(judged)))
         details = {"via": self.name, "observing": "only" if self.config.observe else ""}
         applied = [judged.verdict] * len(recipients)
-        log.info("%s", log_line(judged.scan_id, sender, recipients, applied, len(message), details))
+        passage = Passage(
+            sender, recipients, len(message), details, judged.scan_id, arrived, applied
+        )
+        passage.refusal = GREYLISTED.code if is_greylisted else 0
+        self.services.journal.note(passage)
         await self.reply(fields, body(judged))
 
     async def _tell(self, request: Request, message: Raw) -> None:

@@ -1,0 +1,125 @@
+"""`password`, `token`, `link` and `threshold`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from spamfilter.cli.common import local_time, say, settings, warn
+
+if TYPE_CHECKING:
+    from spamfilter.service.access import Access
+
+_USER = click.option("--user", required=True, metavar="USER", help="A login or an address.")
+
+
+@click.command()
+@click.option("--remove", is_flag=True, help="Close the login.")
+def password(remove: bool) -> None:
+    """Set the administrator's password for the web page, which ends all logins.
+
+    It is asked for on a terminal, and is otherwise read from standard input.
+    """
+    import webencodings
+
+    access = _open_access()
+    if remove:
+        access.remove_password()
+        say("The login is closed.")
+        return
+    if sys.stdin.isatty():
+        access.set_password(click.prompt("Password", hide_input=True, confirmation_prompt=True))
+    else:
+        access.set_password(webencodings.decode(sys.stdin.buffer.read(), "utf-8")[0].strip("\r\n"))
+    web = settings().web
+    say(
+        "The password is set. "
+        + (f"Log in at {web.base_url or web.listen}" if web.listen else "Now set web.listen.")
+    )
+
+
+@click.group()
+def token() -> None:
+    """Work with the tokens of the JSON API."""
+
+
+@token.command("create")
+@click.argument("name")
+@click.option(
+    "--only", multiple=True, metavar="RIGHT,...", help="Of check, learn, history and quarantine."
+)
+def create_token(name: str, only: Sequence[str]) -> None:
+    """Print a new token. It cannot be shown again."""
+    say(_open_access().create_token(name, " ".join(only).replace(",", " ").lower().split()))
+
+
+@token.command("list")
+def list_tokens() -> None:
+    """List their names and rights."""
+    tokens = _open_access().tokens()
+    for it in tokens:
+        say(f"{local_time(it.time)}  {it.name}  {','.join(it.rights)}")
+    if not tokens:
+        say("No tokens.")
+
+
+@token.command("revoke")
+@click.argument("name")
+def revoke_token(name: str) -> None:
+    """End one, at once."""
+    _open_access().revoke_token(name)
+    say(f"Revoked: {name}")
+
+
+@click.command()
+@_USER
+@click.option("--revoke", is_flag=True, help="First end all their earlier links.")
+def link(user: str, revoke: bool) -> None:
+    """Print a link to a user's own page."""
+    from spamfilter.users import Users
+
+    config, access = settings(), _open_access()
+    name = Users(config.users).checked_name(user)
+    if revoke:
+        access.revoke_links(name)
+        warn(f"The earlier links of {name} no longer work.")
+    say(access.link_for(name))
+
+
+@click.command()
+@_USER
+@click.argument("score", required=False)
+@click.option("--reset", is_flag=True, help="Go back to the settings.")
+def threshold(user: str, score: str | None, reset: bool) -> None:
+    """Show a user's thresholds, or set the one that they can choose on their page."""
+    from spamfilter.service.choices import choose_threshold, thresholds_of
+    from spamfilter.store.database import Store
+    from spamfilter.users import Users
+
+    if reset and score:
+        raise click.UsageError("give either a SCORE or --reset")
+    config = settings()
+    users = Users(config.users)
+    name = users.checked_name(user)
+    with closing(Store(config.database)) as store:
+        if reset or score is not None:
+            choose_threshold(store, users, name, score)
+        own = thresholds_of(store, config, users, name)
+    scores = (
+        f"{kind} {'never' if it is None else f'from {it:g}'}"
+        for kind, it in vars(own.in_force).items()
+    )
+    say(f"{name}: {', '.join(scores)}{'; their own choice' if own.is_chosen else ''}.")
+
+
+def _open_access() -> Access:
+    from spamfilter.service.access import Access
+    from spamfilter.store.database import Store
+
+    config = settings()
+    store = click.get_current_context().with_resource(closing(Store(config.database)))
+    return Access(store, config.web)

@@ -1,0 +1,151 @@
+"""`history` and `explain`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spamfilter.cli.check import reasons_in_words
+from spamfilter.cli.common import local_time, say, settings, warn
+from spamfilter.errors import one_line
+
+if TYPE_CHECKING:
+    from spamfilter.service.explanation import Explanation
+    from spamfilter.service.history import History
+    from spamfilter.store.search import Event
+
+DEFAULT_ROWS = 50
+
+_MAX_SUBJECT_CHARS = 70
+_SEARCH = (
+    click.argument("words", nargs=-1, metavar="[WORD]..."),
+    click.option(
+        "--address",
+        default="",
+        metavar="ADDRESS",
+        help="Or a domain: of the sender or a recipient.",
+    ),
+    click.option(
+        "--subject", default="", metavar="TEXT", help="Words that are all in the subject."
+    ),
+    click.option(
+        "--id", "scan_id", default="", metavar="ID", help="As in a header, a refusal or the log."
+    ),
+    click.option("--user", metavar="USER", help="Only this user's mail."),
+    click.option("--since", default="", metavar="DATE", help="Such as 2026-03-31, or 2h or 7d."),
+    click.option("--until", default="", metavar="DATE", help="A day counts whole."),
+    click.option(
+        "--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the latest; 0 for all."
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line."),
+)
+
+
+def with_search_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SEARCH):
+        command = option(command)
+    return command
+
+
+def open_history() -> History:
+    from spamfilter.service.history import History
+    from spamfilter.store.database import Store
+    from spamfilter.users import Users
+
+    config = settings()
+    store = closing(Store(config.database, create=False))
+    return History(click.get_current_context().with_resource(store), Users(config.users))
+
+
+def search(
+    words: Sequence[str], user: str | None, limit: int, *, is_held: bool, **typed: Any
+) -> list[Event]:
+    """Oldest first, so that the latest stay in view."""
+    from spamfilter.service.history import typed_query
+
+    query, history = typed_query(" ".join(words), **typed), open_history()
+    name = None if user is None else history.users.checked_name(user)
+    found = history.find(replace(query, user=name, is_held=is_held), limit + 1 if limit else None)
+    if limit and len(found) > limit:
+        warn(f"These are the latest {limit:,}; --limit shows more.")
+    return found[: limit or None][::-1]
+
+
+def print_events(events: Sequence[Event]) -> None:
+    for it in events:
+        score = "" if it.score is None else it.score
+        say(
+            f"{local_time(it.time)}  {it.id}  {_outcome(it):<10} {score:>6}  "
+            f"{it.author or it.sender or '<>'} -> {it.recipient or '?'}  "
+            f"{one_line(it.subject)[:_MAX_SUBJECT_CHARS]}".rstrip()
+        )
+
+
+@click.command()
+@with_search_options
+@click.option(
+    "--action",
+    "actions",
+    multiple=True,
+    metavar="ACTION",
+    help="deliver, tag, quarantine, reject or defer.",
+)
+def history(limit: int | None, as_json: bool, **asked: Any) -> None:
+    """Find what happened to mail, with a line for each recipient.
+
+    Each WORD is an address, a domain, an ID or a part of the subject.
+    """
+    from spamfilter.service.explanation import event_as_json
+
+    events = search(limit=DEFAULT_ROWS if limit is None else limit, is_held=False, **asked)
+    if as_json:
+        for event in events:
+            click.echo(json.dumps(event_as_json(event)))
+    elif events:
+        print_events(events)
+    else:
+        say(
+            "Nothing found." if settings().history.enabled else "Nothing found: the history is off."
+        )
+
+
+@click.command()
+@click.argument("scan_id", metavar="ID")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def explain(scan_id: str, as_json: bool) -> None:
+    """Give the reasons for a past verdict, as they were."""
+    explanation = open_history().explain(scan_id)
+    if as_json:
+        click.echo(json.dumps(explanation.as_json()))
+        return
+    for line in _in_words(explanation):
+        say(line)
+
+
+def _outcome(event: Event) -> str:
+    return f"{event.action}?" if event.state == "observed" else event.state or event.action
+
+
+def _in_words(explanation: Explanation) -> Iterator[str]:
+    first, client = explanation.first, explanation.facts.client
+    yield f"{first.id}, {local_time(first.time)}, {explanation.evidence['size']:,} bytes"
+    yield f"  Envelope: <{first.sender}>" + (f", from {client}" if client else "")
+    if first.label:
+        yield from (f"  From: {first.author}", f"  Subject: {first.subject}")
+    yield from (f"  {name}: {value}" for name, value in explanation.details)
+    yield from (f"  {line}." for line in explanation.sender_checks)
+    for number, (reasons, events) in enumerate(explanation.by_verdict):
+        required = reasons.required if reasons else None
+        limit = "" if required is None else f", spam from {required:g}"
+        for it in events:
+            outcome = ", ".join(filter(None, (it.action, it.state)))
+            judged = f"{it.label} ({outcome}), score {it.score}{limit}"
+            yield f"To {it.recipient or '?'}: {judged if reasons else f'not scanned ({outcome})'}"
+        if reasons:
+            learner = explanation.learner, reasons.learner_points, explanation.lessons_needed
+            yield from reasons_in_words(reasons.hits, *learner, () if number else explanation.clues)

@@ -1,0 +1,133 @@
+"""`quarantine` and `digest`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spamfilter.cli.common import EXIT_ERROR, counted, say, settings, warn
+from spamfilter.cli.history import open_history, print_events, search, with_search_options
+from spamfilter.errors import UserError, printable
+
+if TYPE_CHECKING:
+    from spamfilter.service.quarantine import Done
+
+_IDS = click.argument("ids", nargs=-1, required=True, metavar="ID...")
+_RECIPIENTS = click.option(
+    "--recipient", "--user", "recipients", multiple=True, metavar="ADDRESS", help="Instead of all."
+)
+
+
+@click.group()
+def quarantine() -> None:
+    """Work with held mail."""
+
+
+@quarantine.command("list")
+@with_search_options
+def list_held(limit: int | None, as_json: bool, **asked: Any) -> None:
+    """List held mail.
+
+    Each WORD is an address, a domain, an ID or a part of the subject.
+    """
+    from spamfilter.service.explanation import held_as_json
+
+    events = search(limit=limit or 0, is_held=True, **asked)
+    if as_json:
+        for message in held_as_json(events):
+            click.echo(json.dumps(message))
+    elif events:
+        print_events(events)
+    else:
+        say("Nothing is held.")
+
+
+@quarantine.command()
+@click.argument("scan_id", metavar="ID")
+@click.option("--raw", is_flag=True, help="Write its very bytes, for a file or a pipe.")
+def show(scan_id: str, raw: bool) -> None:
+    """Print a held message, with control codes spelt out."""
+    from spamfilter.service.quarantine import Quarantine
+
+    content = Quarantine(open_history()).content(scan_id)
+    if raw and sys.stdout.isatty():
+        raise UserError("--raw would let the message act on your terminal; send it to a file")
+    if raw:
+        click.echo(content, nl=False)
+        return
+    for line in content.decode(errors="backslashreplace").removesuffix("\r\n").split("\r\n"):
+        click.echo("\t".join(map(printable, line.split("\t"))))
+
+
+@quarantine.command()
+@_IDS
+@_RECIPIENTS
+@click.option("--no-learn", is_flag=True, help="Do not teach it as ham.")
+def release(ids: Sequence[str], recipients: Sequence[str], no_learn: bool) -> None:
+    """Deliver held mail, and teach it as ham."""
+    from spamfilter.servers.smtp.sending import send_unfiltered
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.quarantine import Quarantine
+    from spamfilter.service.teacher import Teacher
+
+    config, history = settings(), open_history()
+    teach = None if no_learn else Teacher(history.store, untaught_filter(config)).learn_one
+    held, send = Quarantine(history), partial(send_unfiltered, config)
+    _for_each(ids, "Released", lambda it: held.release(it, recipients, send, teach))
+
+
+@quarantine.command()
+@_IDS
+@_RECIPIENTS
+def delete(ids: Sequence[str], recipients: Sequence[str]) -> None:
+    """Delete held mail. Nothing is taught."""
+    from spamfilter.service.quarantine import Quarantine
+
+    held = Quarantine(open_history())
+    _for_each(ids, "Deleted", lambda it: held.delete(it, recipients))
+
+
+@click.command()
+@click.option("--user", metavar="USER", help="Only for this one.")
+@click.option("--dry-run", is_flag=True, help="Say who would get one, and send nothing.")
+@click.pass_context
+def digest(context: click.Context, user: str | None, dry_run: bool) -> None:
+    """Mail each user a list of what has been held for them since their last one."""
+    from spamfilter.servers.smtp.sending import send_unfiltered
+    from spamfilter.service.digest import Digests
+
+    config, history = settings(), open_history()
+    digests, has_failed = Digests(history.store, config), False
+    if not (due := digests.due(None if user is None else history.users.checked_name(user))):
+        say("Nothing new to tell anyone.")
+    send = partial(send_unfiltered, config)
+    for it, fault in ((it, "") for it in due) if dry_run else digests.send_all(due, send):
+        if fault:
+            has_failed = True
+            warn(f"Error: {it.address}: {fault}")
+        else:
+            listed = counted(len(it.events), "message")
+            say(f"{'Due' if dry_run else 'Sent'} to {it.address}: {listed}.")
+    context.exit(EXIT_ERROR if has_failed else 0)
+
+
+def _for_each(ids: Sequence[str], verb: str, act: Callable[[str], Done]) -> None:
+    """One that fails is named, and the others go on."""
+    faults = []
+    for scan_id in ids:
+        try:
+            done = act(scan_id)
+        except UserError as error:
+            faults.append(str(error))
+            continue
+        if done.recipients:
+            say(f"{verb} {done.id} for {', '.join(done.recipients)}.")
+        faults += [f"{done.id}: {fault}" for fault in done.faults]
+    for fault in faults:
+        warn(f"Error: {fault}")
+    click.get_current_context().exit(EXIT_ERROR if faults else 0)

@@ -1,0 +1,50 @@
+"""The scores from which mail is tagged, held and refused."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from spamfilter.yamlfile import WrongField
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    tag: float | None = 5
+    quarantine: float | None = None
+    reject: float | None = None
+
+    def __post_init__(self) -> None:
+        in_use = {name: score for name, score in vars(self).items() if score is not None}
+        for name, verb in (("quarantine", "hold"), ("reject", "refuse")):
+            if in_use.get(name, 1) <= 0:
+                raise WrongField(name, f"would {verb} good mail; null switches it off")
+        for (milder, low), (name, high) in combinations(in_use.items(), 2):
+            if high < low:
+                raise WrongField(name, f"must not be below the {milder} threshold, {low:g}")
+
+    def overridden(self, own: dict[str, float | None]) -> "Thresholds":
+        """Someone who tags later than the site does not want mail held or refused before that."""
+        if unknown := own.keys() - vars(self).keys():
+            raise ValueError(f"unknown key {unknown.pop()!r}; known: {', '.join(vars(self))}")
+        tag = own.get("tag", self.tag)
+        quarantine = _raised(self.quarantine, tag)
+        if quarantine is not None and (refused_from := own.get("reject")) is not None:
+            quarantine = min(quarantine, refused_from)
+        quarantine = own.get("quarantine", quarantine)
+        reject = own.get("reject", _raised(_raised(self.reject, tag), quarantine))
+        return Thresholds(tag, quarantine, reject)
+
+    @property
+    def lowest(self) -> float | None:
+        """The lowest score that is acted on."""
+        if self.tag is not None:
+            return self.tag
+        return self.reject if self.quarantine is None else self.quarantine
+
+    @property
+    def spam_from(self) -> float:
+        """The same, or what it would be by default."""
+        return next(it for it in (self.lowest, Thresholds.tag) if it is not None)
+
+
+def _raised(threshold: float | None, floor: float | None) -> float | None:
+    return threshold if threshold is None or floor is None else max(threshold, floor)

@@ -1,0 +1,34 @@
+"""Forks the supervisor's processes."""
+
+import multiprocessing
+import signal
+import socket
+from collections.abc import Callable, Iterable
+from multiprocessing.process import BaseProcess
+
+_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+def fork(run: Callable[[], None], unused: Iterable[socket.socket]) -> BaseProcess:
+    """Signals are held back until the child calls `heed_signals`."""
+
+    def begin() -> None:
+        for listener in unused:  # or its port would stay open after a reload or a stop
+            listener.close()
+        run()
+
+    process = multiprocessing.get_context("fork").Process(target=begin)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+    return process
+
+
+def heed_signals() -> None:
+    """Once the child has its own handler for SIGTERM."""
+    # A terminal sends these to every process, and the supervisor acts on them.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)

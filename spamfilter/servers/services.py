@@ -1,0 +1,73 @@
+"""What a worker offers its servers, and the steps that the proxy and the milter share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spamfilter.config import Config
+from spamfilter.errors import UserError
+from spamfilter.facts import Arrival
+from spamfilter.mail.message import Raw
+from spamfilter.servers.smtp import reply as replies
+from spamfilter.servers.smtp.envelope import Party
+from spamfilter.servers.smtp.reply import Refusal
+from spamfilter.servers.traffic import Traffic
+from spamfilter.service import holding
+from spamfilter.service.errands import Messenger
+from spamfilter.service.greylisting import must_wait
+from spamfilter.service.helper import Busy
+from spamfilter.service.judge import Judge
+from spamfilter.service.passage import Journal, Passage
+from spamfilter.verdict import Action, Verdict
+
+
+@dataclass(frozen=True)
+class Services:
+    config: Config
+    hostname: str
+    judge: Judge
+    tutor: Messenger
+    traffic: Traffic
+    journal: Journal
+
+    async def screen(
+        self, passage: Passage, raw: Raw, arrival: Arrival, *, is_queued: bool
+    ) -> None:
+        """Gives the passage its verdicts. Raises `Refusal` if the message is not to be taken."""
+        try:
+            passage.verdicts = await self.judge.verdicts(
+                raw, arrival, may_refuse=not is_queued, may_teach=not arrival.is_login
+            )
+        except Busy:
+            raise Refusal(replies.BUSY) from None
+        if is_queued or self.config.observe:
+            return
+        if passage.verdicts[0].action is Action.REJECT:
+            raise Refusal(replies.SPAM)
+        if await self.is_greylisted(arrival, passage.verdicts):
+            raise Refusal(replies.GREYLISTED)
+
+    def is_to_be_held(self, passage: Passage) -> bool:
+        actions = (verdict.action for verdict in passage.verdicts)
+        return Action.QUARANTINE in actions and not self.config.observe
+
+    async def hold(
+        self,
+        passage: Passage,
+        raw: Raw,
+        sender: Party,
+        recipients: Sequence[Party],
+        trace: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        """Returns once it is on disk, or has been marked for tagging. Raises `Refusal`."""
+        envelope = sender.as_written, [it.as_written for it in recipients]
+        try:
+            spam_filter = self.judge.current_filter()
+            await holding.hold(spam_filter, self.tutor, passage, raw, *envelope, trace)
+        except UserError as error:
+            raise Refusal(replies.LOCAL_FAULT, f"it could not be held: {error}") from error
+
+    async def is_greylisted(self, arrival: Arrival, verdicts: Sequence[Verdict]) -> bool:
+        """Only for mail that has not been taken yet."""
+        settings = self.config.greylisting
+        is_on = settings.enabled and not self.config.observe
+        return is_on and await must_wait(settings, self.tutor, arrival, verdicts)

@@ -1,0 +1,50 @@
+"""The score from which a user has chosen to have their mail tagged."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from spamfilter.addresses import scopes_of
+from spamfilter.config import Config
+from spamfilter.config.thresholds import Thresholds
+from spamfilter.errors import UserError
+from spamfilter.store.chosen_thresholds import read_chosen, save_chosen
+from spamfilter.store.database import Store
+from spamfilter.users import Users
+from spamfilter.yamlfile import number
+
+MIN_THRESHOLD = 2.0  # much good mail scores a point or two
+MAX_THRESHOLD = 15.0
+
+
+class OwnThresholds(NamedTuple):
+    usual: Thresholds
+    in_force: Thresholds
+    is_chosen: bool
+
+
+def chosen_thresholds(connection: Connection, users: Users) -> dict[str, float]:
+    return {users.name_of(name): tag for name, tag in sorted(read_chosen(connection).items())}
+
+
+def thresholds_of(store: Store, config: Config, users: Users, user: str) -> OwnThresholds:
+    usual = config.thresholds_for(scopes_of(user, user))
+    with store.reading() as connection:
+        tag = chosen_thresholds(connection, users).get(user)
+    if tag is None:
+        return OwnThresholds(usual, usual, is_chosen=False)
+    return OwnThresholds(usual, usual.overridden({"tag": tag}), is_chosen=True)
+
+
+def choose_threshold(store: Store, users: Users, user: str, typed: str | None) -> None:
+    """With None, the settings apply again."""
+    try:
+        tag = None if typed is None else number(typed.replace(",", "."))
+    except ValueError as error:
+        raise UserError(str(error)) from error
+    if tag is not None and not MIN_THRESHOLD <= tag <= MAX_THRESHOLD:
+        raise UserError(f"a threshold lies between {MIN_THRESHOLD:g} and {MAX_THRESHOLD:g}")
+    with store.writing() as connection:
+        for name in (it for it in read_chosen(connection) if users.name_of(it) == user):
+            save_chosen(connection, name, None)
+        save_chosen(connection, user, tag)

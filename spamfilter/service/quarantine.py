@@ -1,0 +1,140 @@
+"""Releases and deletes held mail."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from spamfilter.errors import NotFound, UserError
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.additions import RELEASED_FIELD
+from spamfilter.mail.saved import SavedMessage, return_path
+from spamfilter.service.history import History
+from spamfilter.service.holding import Written
+from spamfilter.service.stamp import date_at
+from spamfilter.store import held
+from spamfilter.store.history import State
+from spamfilter.store.lessons import Lesson, Origin, Via
+from spamfilter.store.search import Event
+
+MAX_SENDING_SECONDS = 120.0
+# If a release is cut off, the next has to wait this long. It covers the wait for the database.
+CLAIM_SECONDS = 240.0
+
+# From a sender to a recipient, within MAX_SENDING_SECONDS. Raises `UserError`.
+Send = Callable[[Written, Written, bytes], None]
+Instruct = Callable[[SavedMessage, Lesson], object]
+
+
+class NextHopDown(UserError):
+    """So there is no point in trying other mail."""
+
+
+@dataclass
+class Done:
+    id: str
+    recipients: list[str] = field(default_factory=list)  # for whom it was done
+    faults: list[str] = field(default_factory=list)
+
+
+class Quarantine:
+    """Whoever the history is opened for reaches only what it shows them."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._store = history.store
+
+    def content(self, typed_id: str) -> bytes:
+        return self._read(self._held_for(typed_id, ())[0].id).content
+
+    def release(
+        self, typed_id: str, recipients: Sequence[str], send: Send, teach: Instruct | None
+    ) -> Done:
+        """For the recipients named, or else all. Each gets their own delivery, once."""
+        events = self._held_for(typed_id, recipients)
+        done, message = Done(events[0].id), self._read(events[0].id)
+        for recipient, numbers in _by_recipient(events).items():
+            try:
+                self._release_to(recipient, numbers, done, message, send)
+            except UserError as error:
+                done.faults.append(f"{recipient}: {error}")
+                if isinstance(error, NextHopDown):
+                    break
+        if done.recipients and teach:
+            saved = SavedMessage(return_path(events[0].sender) + message.content)
+            try:
+                teach(saved, Lesson(Label.HAM, Origin.PERSON, self._history.user, Via.RELEASE))
+            except UserError as error:
+                done.faults.append(f"it was released, but not learned: {error}")
+        return done
+
+    def delete(self, typed_id: str, recipients: Sequence[str]) -> Done:
+        events = self._held_for(typed_id, recipients)
+        done = Done(events[0].id)
+        with self._store.writing() as connection:
+            unclaimed = held.find_unclaimed(connection, done.id)
+            for recipient, numbers in _by_recipient(events).items():
+                if numbers <= unclaimed:
+                    held.settle(connection, done.id, numbers, State.DELETED)
+                    done.recipients.append(recipient)
+                else:
+                    done.faults.append(f"{recipient}: it is being released")
+        return done
+
+    def _release_to(
+        self, recipient: str, numbers: set[int], done: Done, message: held.Held, send: Send
+    ) -> None:
+        # No lock is held while sending, since that would keep all other writers waiting.
+        with self._store.writing() as connection:
+            if not numbers <= held.find_unclaimed(connection, done.id):
+                raise UserError(
+                    "another release has taken it; if that was cut off, try again in "
+                    f"{CLAIM_SECONDS / 60:g} minutes"
+                )
+            held.claim(connection, numbers, time.time() + CLAIM_SECONDS)
+        mark = f"{RELEASED_FIELD}: {date_at(int(time.time()))}\r\n".encode()
+        envelope = message.envelope
+        try:
+            send(envelope["sender"], envelope["recipients"][recipient], mark + message.content)
+        except UserError as error:
+            with self._store.writing() as connection:
+                held.claim(connection, numbers, None)
+            raise type(error)(f"{error}; it stays held") from error
+        done.recipients.append(recipient)
+        try:
+            with self._store.writing() as connection:
+                held.settle(connection, done.id, numbers, State.RELEASED)
+        except UserError as error:
+            raise UserError(f"it was delivered, but is still listed; delete it: {error}") from error
+
+    def _read(self, scan_id: str) -> held.Held:
+        with self._store.reading() as connection:
+            if message := held.read_held(connection, scan_id):
+                return message
+        raise NotFound(f"{scan_id} is no longer held")
+
+    def _held_for(self, typed_id: str, recipients: Sequence[str]) -> list[Event]:
+        events = self._history.events(typed_id)
+        scan_id = events[0].id
+        if recipients:
+            events = [it for typed in recipients for it in self._addressed(events, typed)]
+        if still_held := [it for it in events if it.is_held]:
+            return still_held
+        if states := sorted({it.state for it in events if it.state} - {State.OBSERVED}):
+            raise NotFound(f"{scan_id} is no longer held: it has been {' or '.join(states)}")
+        raise NotFound(f"{scan_id} was never held{' for them' if recipients else ''}")
+
+    def _addressed(self, events: Sequence[Event], typed: str) -> list[Event]:
+        """To that very address, or else to any of its user's."""
+        address, user = typed.strip().strip("<>").lower(), self._history.users.name_of(typed)
+        found = [it for it in events if it.recipient.lower() == address]
+        if found := found or [it for it in events if it.username == user]:
+            return found
+        raise NotFound(f"{events[0].id} was not sent to {typed}")
+
+
+def _by_recipient(events: Iterable[Event]) -> dict[str, set[int]]:
+    """An envelope may name one twice."""
+    numbers: dict[str, set[int]] = {}
+    for event in events:
+        numbers.setdefault(event.recipient, set()).add(event.number)
+    return numbers

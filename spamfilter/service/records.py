@@ -1,0 +1,86 @@
+"""A passage, in the form in which the history keeps it. docs/store.md describes its evidence."""
+
+import json
+from dataclasses import dataclass
+
+from spamfilter.errors import UserError
+from spamfilter.learners.clues import leading_features
+from spamfilter.scan import Evidence
+from spamfilter.sender.record import as_plain
+from spamfilter.service.errands import Desk, Errand
+from spamfilter.service.passage import Passage
+from spamfilter.store.history import Fate, Line, Record, State, add_records
+from spamfilter.store.packing import pack_leading
+from spamfilter.store.tallies import add_tallies
+from spamfilter.users import MAX_NAME_CHARS, Users
+
+MAX_KEPT_SUBJECT_CHARS = 500
+MAX_KEPT_DETAIL_CHARS = 1_000
+
+_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+@dataclass(frozen=True)
+class KeepRecords(Errand[None]):
+    records: list[Record]
+
+    def run(self, desk: Desk, message: bytes) -> None:
+        if not desk.store.has_room:
+            raise UserError("the disk is nearly full")
+        with desk.store.writing() as connection:
+            add_records(connection, self.records, held_lines=False)
+            add_tallies(connection, self.records)
+
+
+def record_of(passage: Passage, users: Users) -> Record:
+    is_observed = bool(passage.details.get("observing"))
+    distinct: dict[tuple[object, ...], int] = {}  # most recipients share a verdict
+    lines = []
+    for number, recipient in enumerate(passage.recipients):
+        verdict = passage.verdicts[number] if passage.verdicts else None
+        fate = passage.fate(verdict)
+        state = State.HELD if passage.is_held and fate is Fate.QUARANTINE else None
+        state = State.OBSERVED if is_observed else state
+        line = Line(_storable(recipient), _storable(users.name_of(recipient)), fate.value, state)
+        if verdict:
+            reasons = verdict.score, verdict.required, verdict.learner_points, verdict.hits
+            which = distinct.setdefault(reasons, len(distinct))
+            line = Line(*line[:4], verdict.label.value, float(verdict.shown_score), which)
+        lines.append(line)
+    details = {name: it[:MAX_KEPT_DETAIL_CHARS] for name, it in passage.details.items() if it}
+    plain: dict[str, object] = {"size": passage.size, "details": details, "verdicts": [*distinct]}
+    envelope = passage.id, passage.time, _storable(passage.sender)
+    if not passage.verdicts:
+        return Record(*envelope, "", "", None, lines, [], _as_json(plain).encode(), b"", None)
+    evidence = passage.verdicts[0].evidence
+    identity, text = evidence.copy or (None, None)
+    # Without the text, no one could tell what they stand for.
+    weights = evidence.opinion.weights() if evidence.opinion and text else {}
+    return Record(
+        *envelope,
+        _storable(next(iter(evidence.senders.authors), "")),
+        _storable(evidence.subject, MAX_KEPT_SUBJECT_CHARS),
+        identity,
+        lines,
+        [*{hit.name for verdict in passage.verdicts for hit in verdict.hits}],
+        _as_json(plain | _of_scan(evidence)).encode(),
+        pack_leading(leading_features(evidence.features, weights)),
+        text,
+    )
+
+
+def _of_scan(evidence: Evidence) -> dict[str, object]:
+    opinion = evidence.opinion
+    return {
+        "facts": as_plain(evidence.facts),
+        "matched": [*evidence.matched],
+        "learner": opinion and opinion.learner,
+        "lessons_needed": opinion.lessons_needed if opinion else (),
+        "message_id": evidence.message_id[:MAX_KEPT_DETAIL_CHARS],
+    }
+
+
+def _storable(text: str, max_chars: int = MAX_NAME_CHARS) -> str:
+    """No database takes a lone surrogate, and not all take NUL."""
+    text = text[:max_chars]
+    return text if text.isprintable() else text.replace("\0", "?").encode(errors="replace").decode()

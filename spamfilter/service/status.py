@@ -1,0 +1,45 @@
+"""How the daemon is doing, in figures that hold no personal data."""
+
+import math
+from typing import NamedTuple
+
+from spamfilter.errors import UserError
+from spamfilter.learners.protocol import Label
+from spamfilter.store.database import Store
+from spamfilter.store.held import Holdings, read_holdings
+from spamfilter.store.history import Fate
+from spamfilter.store.models import read_summary
+from spamfilter.store.tallies import read_latest_lesson
+
+SECONDS_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, math.inf)
+
+
+class Readings(NamedTuple):
+    """Of all workers together, since the daemon started."""
+
+    workers: int
+    messages: dict[Fate, float]
+    unscanned: float
+    next_hop_faults: float
+    lost_records: float
+    seconds: float  # from the end of each message to our answer
+    buckets: list[float]  # how many took up to each of SECONDS_BUCKETS, and more than the last
+
+
+class Stored(NamedTuple):
+    holdings: Holdings
+    latest_lesson: float | None
+    lessons: dict[Label, int]
+
+
+def read_stored(store: Store, learner: str) -> Stored | None:
+    """None if the database cannot be read."""
+    try:
+        with store.reading() as connection:
+            return Stored(
+                read_holdings(connection),
+                read_latest_lesson(connection),
+                read_summary(connection, learner).lessons,
+            )
+    except UserError:
+        return None

@@ -1,0 +1,80 @@
+"""Held messages. For whom each is held stands in the history."""
+
+import time
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from spamfilter.store.history import Record, State, add_records
+from spamfilter.store.tables import held, history
+
+MESSAGES_EXPIRED_AT_ONCE = 200
+
+_IS_HELD = history.c.state == State.HELD
+
+
+class Held(NamedTuple):
+    # The sender and each recipient, as a path and its parameters, just as they were written.
+    envelope: dict[str, Any]
+    content: bytes  # ready to be delivered
+
+
+class Holdings(NamedTuple):
+    messages: int
+    size: int
+
+
+def add_held(connection: Connection, record: Record, message: Held) -> None:
+    row = {"id": record.id, "time": record.time, "size": len(message.content)}
+    connection.execute(held.insert(), row | message._asdict())
+    add_records(connection, [record], held_lines=True)
+
+
+def take_back(connection: Connection, scan_id: str) -> None:
+    """As if it had never been held."""
+    connection.execute(history.delete().where((history.c.id == scan_id) & _IS_HELD))
+    connection.execute(held.delete().where(held.c.id == scan_id))
+
+
+def read_held(connection: Connection, scan_id: str) -> Held | None:
+    query = select(held.c.envelope, held.c.content).where(held.c.id == scan_id)
+    row = connection.execute(query).first()
+    return Held(*row) if row else None
+
+
+def read_holdings(connection: Connection) -> Holdings:
+    messages, size = connection.execute(select(func.count(), func.sum(held.c.size))).one()
+    return Holdings(messages, int(size or 0))
+
+
+def claim(connection: Connection, numbers: Collection[int], until: float | None) -> None:
+    """Keeps others from these lines of the history, or with None lets them go."""
+    lines = history.update().where(history.c.number.in_(numbers))
+    connection.execute(lines.values(claimed_until=until))
+
+
+def find_unclaimed(connection: Connection, scan_id: str) -> set[int]:
+    its = (history.c.id == scan_id) & _IS_HELD & _is_unclaimed()
+    return set(connection.scalars(select(history.c.number).where(its)))
+
+
+def settle(connection: Connection, scan_id: str, numbers: Collection[int], state: State) -> None:
+    """The message goes with its last recipient."""
+    lines = history.update().where(history.c.number.in_(numbers))
+    connection.execute(lines.values(state=state, claimed_until=None))
+    if not connection.scalar(select(func.count()).where((history.c.id == scan_id) & _IS_HELD)):
+        connection.execute(held.delete().where(held.c.id == scan_id))
+
+
+def expire(connection: Connection, before: float) -> int:
+    """Some of the oldest. Returns for how many messages anything was done."""
+    due = select(held.c.id).where(held.c.time < before).limit(MESSAGES_EXPIRED_AT_ONCE)
+    unclaimed = {it: find_unclaimed(connection, it) for it in connection.scalars(due).all()}
+    for scan_id, numbers in unclaimed.items():
+        settle(connection, scan_id, numbers, State.EXPIRED)
+    return sum(map(bool, unclaimed.values()))
+
+
+def _is_unclaimed() -> ColumnElement[bool]:
+    return history.c.claimed_until.is_(None) | (history.c.claimed_until < time.time())

@@ -1,0 +1,115 @@
+"""Finds messages in the history."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from spamfilter.learners.protocol import Label
+from spamfilter.store.history import Fate, State, address_key
+from spamfilter.store.tables import history
+
+_COLUMNS = history.c
+_KEYS = (_COLUMNS.recipient_key, _COLUMNS.sender_key, _COLUMNS.author_key)
+
+
+class Event(NamedTuple):
+    """What happened to one message, for one recipient."""
+
+    number: int
+    id: str
+    time: float
+    action: Fate
+    state: State | None
+    label: Label | None
+    score: float | None
+    verdict: int | None
+    recipient: str
+    username: str
+    sender: str
+    author: str
+    subject: str
+    identity: bytes | None
+
+    @property
+    def is_held(self) -> bool:
+        return self.state is State.HELD
+
+
+@dataclass(frozen=True)
+class Query:
+    """All that is given must fit."""
+
+    id: str = ""
+    address: str = ""  # or a domain: of the sender, the author or the recipient
+    addressee: str = ""  # the user to whom that address belongs, whose other mail fits too
+    subject: str = ""  # words that are all in it
+    user: str | None = None
+    actions: Collection[Fate] = ()
+    is_held: bool = False
+    is_unannounced: bool = False
+    since: float | None = None
+    until: float | None = None
+
+
+def find_events(
+    connection: Connection, query: Query, limit: int | None, offset: int = 0
+) -> list[Event]:
+    """Latest first."""
+    conditions = [*_conditions(query)]
+    found: dict[int, Any] = {}
+    # A query for each way to match an address, since each can then follow its own index.
+    for way in _ways(query):
+        # Or the planner might walk through all times, in search of a rare ID or domain.
+        is_narrow = query.id or (query.address and "@" not in query.address)
+        order = (_COLUMNS.time + 0 if is_narrow else _COLUMNS.time).desc(), _COLUMNS.number.desc()
+        numbers = select(_COLUMNS.number).where(*conditions, *way).order_by(*order)
+        numbers = numbers if limit is None else numbers.limit(offset + limit)
+        rows = connection.execute(
+            select(*_COLUMNS[Event._fields]).where(_COLUMNS.number.in_(numbers))
+        )
+        found |= {row.number: row for row in rows}
+    latest = sorted(found.values(), key=lambda row: (-row.time, -row.number))
+    return [*map(as_event, latest[offset:][:limit])]
+
+
+def as_event(row: Any) -> Event:
+    event = Event(*row[: len(Event._fields)])
+    return event._replace(
+        action=Fate(row.action),
+        state=row.state and State(row.state),
+        label=row.label and Label(row.label),
+    )
+
+
+def _ways(query: Query) -> list[list[ColumnElement[bool]]]:
+    if not query.address:
+        return [[]]
+    if "@" in query.address:
+        own = [[_COLUMNS.username == query.addressee]] if query.addressee else []
+        return [*([key == address_key(query.address)] for key in _KEYS), *own]
+    domain = address_key(f"@{query.address}").removesuffix(b"@")
+    return [[key >= domain, key < domain + b"\xff"] for key in _KEYS]
+
+
+def _conditions(query: Query) -> Iterator[ColumnElement[bool]]:
+    # An expression has no index, which leaves the planner the one that is most selective.
+    is_for_one = query.id or query.address or query.user is not None
+    action = _COLUMNS.action + "" if is_for_one else _COLUMNS.action
+    if query.id:
+        yield _COLUMNS.id == query.id
+    if query.user is not None:
+        yield (_COLUMNS.username + "" if query.id else _COLUMNS.username) == query.user
+    if query.actions:
+        yield action.in_(query.actions)
+    if query.is_held:
+        yield (action == Fate.QUARANTINE) & (_COLUMNS.state == State.HELD)
+    if query.is_unannounced:
+        yield ~_COLUMNS.is_announced
+    if query.since is not None:
+        yield _COLUMNS.time >= query.since
+    if query.until is not None:
+        yield _COLUMNS.time < query.until
+    for word in query.subject.casefold().split():
+        yield _COLUMNS.subject_key.contains(word, autoescape=True)

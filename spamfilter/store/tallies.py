@@ -1,0 +1,122 @@
+"""Counts of messages by the hour, and the verdicts that people have corrected."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from spamfilter.learners.protocol import Label
+from spamfilter.store.database import upsert
+from spamfilter.store.history import Fate, Line, Record
+from spamfilter.store.lessons import SPAM_AXIS, Origin
+from spamfilter.store.tables import history, lessons, messages, scans, tallies
+from spamfilter.users import ADMINISTRATOR
+
+HOUR_SECONDS = 3_600
+SCORE_RANGE = range(-10, 21)  # those beyond it are counted at its ends
+MAX_CORRECTIONS = 20_000  # the latest
+
+_MILDNESS = {fate: number for number, fate in enumerate(Fate)}
+_SCORE_KINDS = {Label.HAM: "ham score", Label.SPAM: "spam score"}
+_RULE_KINDS = {Label.HAM: "ham rule", Label.SPAM: "spam rule"}
+_BY_PERSON = (lessons.c.source == Origin.PERSON) & (lessons.c.axis == SPAM_AXIS)
+
+
+class Correction(NamedTuple):
+    time: float  # of the message
+    label: Label  # the right one
+    verdict: int
+    evidence: bytes
+
+
+def add_tallies(connection: Connection, records: Iterable[Record]) -> None:
+    """Each message counts once, by what happened for the recipient who fared best."""
+    counts: Counter[tuple[str, int, str]] = Counter()
+    for record in records:
+        hour, line = int(record.time // HOUR_SECONDS), min(record.lines, key=_severity)
+        counts["action", hour, line.action] += 1
+        if line.label and line.score is not None and line.action != Fate.DEFER:
+            label = Label(line.label)
+            score = min(max(math.floor(line.score), SCORE_RANGE[0]), SCORE_RANGE[-1])
+            counts[_SCORE_KINDS[label], hour, str(score)] += 1
+            for name in record.rules:
+                counts[_RULE_KINDS[label], hour, name] += 1
+    insert = upsert(connection, tallies)
+    added = {"messages": tallies.c.messages + insert.excluded.messages}
+    names = tallies.c.keys()
+    rows = [dict(zip(names, (*key, count), strict=True)) for key, count in sorted(counts.items())]
+    connection.execute(insert.on_conflict_do_update(tallies.primary_key, set_=added), rows)
+
+
+def read_volume(connection: Connection, since: float) -> list[tuple[float, Fate, int]]:
+    """For the start of each hour."""
+    recent = (tallies.c.kind == "action") & (tallies.c.hour >= since // HOUR_SECONDS)
+    rows = connection.execute(select(tallies).where(recent))
+    return [(row.hour * HOUR_SECONDS, Fate(row.name), row.messages) for row in rows]
+
+
+def read_scores(connection: Connection, label: Label, since: float) -> dict[int, int]:
+    return {int(name): it for name, it in _sums(connection, _SCORE_KINDS[label], since).items()}
+
+
+def read_rule_hits(connection: Connection, label: Label, since: float) -> dict[str, int]:
+    return _sums(connection, _RULE_KINDS[label], since)
+
+
+def read_corrections(connection: Connection, since: float) -> list[Correction]:
+    """Where the recipient or the administrator has taught the opposite of the verdict."""
+    # From the lessons, which are few. An expression has no index to tempt the planner elsewhere.
+    taught = (
+        select(messages.c.identity, lessons.c.username, lessons.c.label)
+        .join_from(lessons, messages)
+        .where(_BY_PERSON & (lessons.c.time >= since))
+        .order_by(lessons.c.time.desc())
+        .limit(MAX_CORRECTIONS)
+        .subquery()
+    )
+    is_theirs = (taught.c.username == ADMINISTRATOR) | (
+        taught.c.username == history.c.username + ""
+    )
+    query = (
+        select(history.c.time, taught.c.label, history.c.verdict, scans.c.evidence, history.c.id)
+        .join_from(taught, history, history.c.identity == taught.c.identity)
+        .join(scans, (scans.c.time == history.c.time) & (scans.c.id == history.c.id))
+        .where(is_theirs & (history.c.label != taught.c.label) & (history.c.action != Fate.DEFER))
+        .where(history.c.time + 0 >= since)
+    )
+    rows = {row.id: row for row in connection.execute(query)}.values()
+    return [Correction(row.time, Label(row.label), row.verdict, row.evidence) for row in rows]
+
+
+def read_taught_labels(
+    connection: Connection, identities: Collection[bytes], users: Collection[str] | None
+) -> dict[bytes, Label]:
+    """The latest word of a person on each message: of these users, or of anyone."""
+    query = select(messages.c.identity, lessons.c.label).join_from(messages, lessons)
+    query = query.where(messages.c.identity.in_(identities), lessons.c.source + "" == Origin.PERSON)
+    query = query if users is None else query.where((lessons.c.username + "").in_(users))
+    rows = connection.execute(query.where(lessons.c.axis == SPAM_AXIS).order_by(lessons.c.time))
+    return {identity: Label(label) for identity, label in rows}
+
+
+def read_latest_lesson(connection: Connection) -> float | None:
+    """The time of the last that was not automatic."""
+    by_people = lessons.c.source != Origin.AUTOMATIC
+    latest: float | None = connection.scalar(select(func.max(lessons.c.time)).where(by_people))
+    return latest
+
+
+def expire(connection: Connection, before: float) -> None:
+    connection.execute(tallies.delete().where(tallies.c.hour < before // HOUR_SECONDS))
+
+
+def _sums(connection: Connection, kind: str, since: float) -> dict[str, int]:
+    recent = (tallies.c.kind == kind) & (tallies.c.hour >= since // HOUR_SECONDS)
+    query = select(tallies.c.name, func.sum(tallies.c.messages)).where(recent)
+    return {name: int(total) for name, total in connection.execute(query.group_by(tallies.c.name))}
+
+
+def _severity(line: Line) -> tuple[int, float]:
+    return _MILDNESS[Fate(line.action)], abs(line.score or 0)

@@ -1,0 +1,91 @@
+"""The pages that only the administrator has."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from spamfilter.errors import Unavailable, UserError
+from spamfilter.learners.protocol import Label
+from spamfilter.sender.explanation import in_words
+from spamfilter.service.checking import Supposed
+from spamfilter.service.overview import Period, read_overview, read_rule_records
+from spamfilter.store.history import Fate
+from spamfilter.store.lessons import Lesson, Origin, Via
+from spamfilter.web import charts
+from spamfilter.web.backend import backend, handed_in
+from spamfilter.web.forms import notify
+from spamfilter.web.showing import Marker
+
+PERIODS = {1: "24 hours", 7: "7 days", 30: "30 days"}
+
+routes = Blueprint("site", __name__)
+
+
+@routes.get("/")
+def overview() -> ResponseReturnValue:
+    figures = read_overview(backend().store, period := _period())
+    return render_template(
+        "overview.html",
+        it=figures,
+        period=period,
+        periods=PERIODS,
+        charts=[charts.volume(figures), charts.corrections(figures), charts.scores(figures)],
+        lessons_needed=backend().filter.model.summary.lessons_needed,
+        Fate=Fate,
+        Label=Label,
+    )
+
+
+@routes.get("/rules")
+def rules() -> ResponseReturnValue:
+    records = read_rule_records(backend().store, period := _period())
+    known = {rule.name: rule.hit() for rule in backend().rules.rules.values()}
+    return render_template(
+        "rules.html",
+        records=records,
+        known=known,
+        idle=sorted(known.keys() - {it.name for it in records}),
+        period=period,
+        periods=PERIODS,
+    )
+
+
+@routes.route("/check", methods=["GET", "POST"])
+def check() -> ResponseReturnValue:
+    if request.method != "POST":
+        return render_template("check.html", verdict=None)
+    upload, wish = request.files.get("file"), request.form.get("do")
+    try:
+        message = handed_in(upload.read() if upload else request.form.get("message", "").encode())
+        if wish in list(Label):
+            backend().teach(message, Lesson(Label(wish), Origin.PERSON, via=Via.WEB))
+            notify(f"Learned as {'spam' if wish == Label.SPAM else 'good mail'}.")
+        verdict = backend().check(message, Supposed(request.form.get("user", "").strip()))
+    except Unavailable:
+        raise
+    except UserError as error:
+        notify(f"{error}.", is_fault=True)
+        return render_template("check.html", verdict=None), 400
+    return render_template(
+        "check.html",
+        verdict=verdict,
+        mail=message.mail,
+        marker=Marker(verdict.evidence.all_clues),
+        sender_checks=[*in_words(verdict.evidence.facts)],
+    )
+
+
+@routes.get("/users")
+def users() -> ResponseReturnValue:
+    user = link = problem = ""
+    try:
+        if typed := request.args.get("user"):
+            user = backend().users.checked_name(typed)
+            link = backend().access.link_for(user)
+    except UserError as error:
+        problem = str(error)
+    return render_template("users.html", user=user, user_link=link, problem=problem)
+
+
+def _period() -> Period:
+    days = request.args.get("days", type=int)
+    return Period(days if days in PERIODS else 7)

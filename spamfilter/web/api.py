@@ -1,0 +1,107 @@
+"""The JSON API. docs/api.md describes it."""
+
+from dataclasses import replace
+
+from flask import Blueprint, Response, abort, g, request
+from flask.typing import ResponseReturnValue
+
+from spamfilter.errors import UserError
+from spamfilter.learners.protocol import Label
+from spamfilter.service.access import Right
+from spamfilter.service.checking import Supposed, verdict_as_json
+from spamfilter.service.explanation import event_as_json, held_as_json
+from spamfilter.service.quarantine import Done, Quarantine
+from spamfilter.store.lessons import Lesson, Origin, Via
+from spamfilter.store.search import Event
+from spamfilter.users import ADMINISTRATOR
+from spamfilter.web.backend import backend, handed_in
+from spamfilter.web.forms import asked_query
+
+MAX_ROWS = 1_000
+MAX_OFFSET = 100_000
+
+routes = Blueprint("api", __name__, url_prefix="/api")
+
+
+@routes.before_request
+def require_right() -> None:
+    """Each route starts with the name of the right that it needs."""
+    assert request.url_rule is not None
+    if (right := Right(request.url_rule.rule.split("/")[2])) not in g.rights:
+        abort(403, f"This token does not allow {right}.")
+
+
+@routes.post("/check")
+def check() -> ResponseReturnValue:
+    given, message = request.args, handed_in(request.get_data())
+    supposed = Supposed(**{name: given[name] for name in Supposed._fields if name in given})
+    return verdict_as_json(backend().check(message, supposed), message.mail)
+
+
+@routes.post("/learn")
+def learn() -> ResponseReturnValue:
+    given = request.args
+    if (label := given.get("label", "").lower()) not in list(Label):
+        raise UserError("say label=spam or label=ham")
+    user = backend().users.checked_name(given["user"]) if "user" in given else ADMINISTRATOR
+    if "id" in given and request.get_data():
+        raise UserError("give either an id or a message")
+    message = (
+        backend().history().message(given["id"]) if "id" in given else handed_in(request.get_data())
+    )
+    return {"outcome": backend().teach(message, Lesson(Label(label), Origin.PERSON, user, Via.API))}
+
+
+@routes.get("/history")
+def history() -> ResponseReturnValue:
+    return {"messages": [*map(event_as_json, _found(is_held=False))]}
+
+
+@routes.get("/history/<scan_id>")
+def explain(scan_id: str) -> ResponseReturnValue:
+    return backend().history().explain(scan_id).as_json()
+
+
+@routes.get("/quarantine")
+def held() -> ResponseReturnValue:
+    return {"messages": held_as_json(_found(is_held=True))}
+
+
+@routes.get("/quarantine/<scan_id>")
+def show(scan_id: str) -> ResponseReturnValue:
+    content = Quarantine(backend().history()).content(scan_id)
+    return Response(
+        content, headers={"Content-Disposition": "attachment"}, mimetype="message/rfc822"
+    )
+
+
+@routes.post("/quarantine/<scan_id>/release")
+def release(scan_id: str) -> ResponseReturnValue:
+    quarantine, recipients = Quarantine(backend().history()), request.args.getlist("recipient")
+    return _answer(quarantine.release(scan_id, recipients, backend().send, backend().teach))
+
+
+@routes.delete("/quarantine/<scan_id>")
+def delete(scan_id: str) -> ResponseReturnValue:
+    return _answer(
+        Quarantine(backend().history()).delete(scan_id, request.args.getlist("recipient"))
+    )
+
+
+def _found(*, is_held: bool) -> list[Event]:
+    user = backend().users.checked_name(request.args["user"]) if "user" in request.args else None
+    query = replace(asked_query(), is_held=is_held, user=user)
+    limit, offset = _number("limit", 100, MAX_ROWS), _number("offset", 0, MAX_OFFSET)
+    return backend().history().find(query, limit, offset)
+
+
+def _number(name: str, default: int, most: int) -> int:
+    number = request.args.get(name, -1, type=int) if name in request.args else default
+    if not 0 <= number <= most:
+        raise UserError(f"{name} is a whole number up to {most:,}")
+    return number
+
+
+def _answer(done: Done) -> ResponseReturnValue:
+    answer = {"id": done.id, "recipients": done.recipients}
+    return (answer | {"error": "; ".join(done.faults)}, 409) if done.faults else answer

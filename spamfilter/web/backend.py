@@ -1,0 +1,85 @@
+"""What the pages can reach of the daemon."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from typing import TypeVar
+
+from flask import current_app
+
+from spamfilter.config import Config
+from spamfilter.errors import UserError
+from spamfilter.mail.saved import SavedMessage
+from spamfilter.servers.smtp.sending import send_unfiltered
+from spamfilter.service.access import Access
+from spamfilter.service.checking import Supposed, check_message
+from spamfilter.service.errands import Errand, Messenger, Teach
+from spamfilter.service.filter import Filter
+from spamfilter.service.history import History
+from spamfilter.service.saved_facts import FactFinder
+from spamfilter.service.status import Readings
+from spamfilter.service.teacher import Outcome
+from spamfilter.store.database import Store
+from spamfilter.store.lessons import Lesson
+from spamfilter.users import ADMINISTRATOR
+from spamfilter.verdict import Verdict
+
+T = TypeVar("T")
+
+
+class Backend:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        current_filter: Callable[[], Filter],
+        tutor: Messenger,
+        readings: Callable[[], Readings],
+    ) -> None:
+        self.config = config
+        self.store = store
+        self.readings = readings
+        self.access = Access(store, config.web)
+        self.send = partial(send_unfiltered, config)
+        self._current_filter = current_filter
+        self._tutor = tutor
+        # The locks on what is shared with the workers do not tell one thread from another.
+        self._scanning = ThreadPoolExecutor(max_workers=1)
+        at_start = self.filter
+        self.users, self.rules = at_start.users, at_start.rules
+
+    @property
+    def filter(self) -> Filter:
+        return self._scanning.submit(self._current_filter).result()
+
+    def history(self, user: str = ADMINISTRATOR) -> History:
+        return History(self.store, self.users, user)
+
+    def ask(self, errand: Errand[T], message: bytes = b"") -> T:
+        return asyncio.run(self._tutor.ask(errand, message))
+
+    def teach(self, message: SavedMessage, lesson: Lesson) -> Outcome:
+        (outcome,) = self.ask(Teach(lesson, identity=message.identity), message.raw)
+        return outcome
+
+    def check(self, message: SavedMessage, supposed: Supposed) -> Verdict:
+        def check() -> Verdict:
+            spam_filter = self._current_filter()
+            with closing(FactFinder(spam_filter, may_look_up=True)) as finder:
+                return check_message(spam_filter, finder, message, supposed)
+
+        return self._scanning.submit(check).result()
+
+
+def backend() -> Backend:
+    found: Backend = current_app.extensions["spamfilter"]
+    return found
+
+
+def handed_in(data: bytes) -> SavedMessage:
+    """Pasting often brings a byte-order mark or empty lines on top."""
+    if not (content := data.removeprefix(b"\xef\xbb\xbf").lstrip()):
+        raise UserError("the message is empty")
+    return SavedMessage(content)

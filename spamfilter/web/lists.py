@@ -1,0 +1,68 @@
+"""The allow and block lists, and a user's threshold."""
+
+from flask import Blueprint, abort, g, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from spamfilter.errors import Unavailable, UserError
+from spamfilter.rules.lists import Entry, Kind, make_entry
+from spamfilter.service import choices
+from spamfilter.service.errands import EditLists
+from spamfilter.service.listing import all_entries, entries_of
+from spamfilter.web.backend import backend
+from spamfilter.web.forms import go_back, notify
+
+MAX_SHOWN_ENTRIES = 500
+
+routes = Blueprint("lists", __name__)
+
+
+@routes.get("/lists")
+def show() -> ResponseReturnValue:
+    config, wanted = backend().config, request.args.get("q", "").strip().lower()
+    entries = entries_of(config, g.user) if g.user else all_entries(config)
+    found = [(it, source) for it, source in entries if wanted in f"{it.value} {it.user}"]
+    return render_template(
+        "lists.html",
+        entries=found[:MAX_SHOWN_ENTRIES],
+        total=len(found),
+        own=choices.thresholds_of(backend().store, config, backend().users, g.user),
+        limits=(choices.MIN_THRESHOLD, choices.MAX_THRESHOLD),
+    )
+
+
+@routes.post("/lists")
+def edit() -> ResponseReturnValue:
+    try:
+        done = backend().ask(EditLists([_entry()], "remove" in request.form, bool(g.user)))
+        notify(f"{'. '.join(done)}.")
+    except Unavailable:
+        raise
+    except (UserError, ValueError) as error:
+        notify(f"{error}.", is_fault=True)
+    return go_back(url_for(".show"))
+
+
+@routes.post("/threshold")
+def threshold() -> ResponseReturnValue:
+    if not g.user:
+        abort(404)
+    typed = None if "reset" in request.form else request.form.get("tag", "")
+    try:
+        choices.choose_threshold(backend().store, backend().users, g.user, typed)
+        notify("Saved. It holds for mail from now on.")
+    except Unavailable:
+        raise
+    except UserError as error:
+        notify(f"{error}.", is_fault=True)
+    return go_back(url_for(".show"))
+
+
+def _entry() -> Entry:
+    """Raises `ValueError`."""
+    form = request.form
+    entry = make_entry(
+        Kind(form.get("kind", "")), form.get("entry", ""), form.get("user") or g.user
+    )
+    if g.user and ("@" not in entry.user or backend().users.name_of(entry.user) != g.user):
+        abort(403, "You can change only your own lists.")
+    return entry

@@ -1,0 +1,153 @@
+"""Finding a message, seeing why, and putting it right. For the administrator and for users."""
+
+import io
+import logging
+from dataclasses import replace
+
+from flask import Blueprint, Response, abort, g, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+
+from spamfilter.errors import NotFound, Unavailable, UserError, one_line, printable
+from spamfilter.learners.protocol import Label
+from spamfilter.mail.parse import attached_files
+from spamfilter.service.quarantine import Done, Quarantine
+from spamfilter.store.lessons import Lesson, Origin, Via
+from spamfilter.store.search import Event
+from spamfilter.web import showing
+from spamfilter.web.backend import backend
+from spamfilter.web.forms import asked_query, go_back, notify
+
+PAGE_ROWS = 50
+MAX_PAGES = 200
+
+routes = Blueprint("messages", __name__)
+log = logging.getLogger(__name__)
+
+
+@routes.get("/history")
+def search() -> ResponseReturnValue:
+    return _listing(is_held=False)
+
+
+@routes.get("/quarantine")
+def held() -> ResponseReturnValue:
+    return _listing(is_held=True)
+
+
+@routes.get("/message/<scan_id>")
+def message(scan_id: str) -> ResponseReturnValue:
+    history = backend().history(g.user)
+    explanation = history.explain(scan_id)
+    is_held = any(event.is_held for event in explanation.events)
+    mail = history.message(scan_id).mail if is_held else explanation.mail
+    return render_template(
+        "message.html",
+        it=explanation,
+        mail=mail,
+        is_held=is_held,
+        marker=showing.Marker(explanation.all_clues),
+        taught=history.taught_labels(explanation.events).get(explanation.first.identity or b""),
+    )
+
+
+@routes.get("/message/<scan_id>/preview")
+def preview(scan_id: str) -> ResponseReturnValue:
+    page = showing.cleaned(backend().history(g.user).message(scan_id).mail.html)
+    return Response(page, headers={"Content-Security-Policy": showing.PREVIEW_POLICY})
+
+
+@routes.get("/message/<scan_id>/source")
+def source(scan_id: str) -> ResponseReturnValue:
+    _require_administrator()
+    return _download(backend().history().message(scan_id).raw, f"{scan_id.strip()}.eml")
+
+
+@routes.get("/message/<scan_id>/attachment/<int:number>")
+def attachment(scan_id: str, number: int) -> ResponseReturnValue:
+    _require_administrator()
+    raw = Quarantine(backend().history()).content(scan_id)
+    if number >= len(files := attached_files(raw)):
+        raise NotFound("there is no such attachment")
+    return _download(files[number].content(raw, len(raw)), files[number].name)
+
+
+@routes.post("/message/<scan_id>")
+def act(scan_id: str) -> ResponseReturnValue:
+    history, wish = backend().history(g.user), request.form.get("do")
+    scan_id = history.events(scan_id)[0].id
+    quarantine, recipients = Quarantine(history), request.form.getlist("recipient")
+    try:
+        if wish == "release":
+            _report(
+                "Released", quarantine.release(scan_id, recipients, backend().send, backend().teach)
+            )
+        elif wish == "delete":
+            _report("Deleted", quarantine.delete(scan_id, recipients))
+        elif wish in list(Label):
+            lesson = Lesson(Label(wish), Origin.PERSON, g.user, Via.WEB)
+            backend().teach(history.message(scan_id), lesson)
+            log.info("web: %s taught as %s by %s", scan_id, wish, _who())
+            notify(f"Learned as {'spam' if lesson.label is Label.SPAM else 'good mail'}.")
+        else:
+            abort(400, "Say what to do with the message.")
+    except Unavailable:
+        raise
+    except UserError as error:
+        notify(f"{error}.", is_fault=True)
+    return go_back(url_for(".message", scan_id=scan_id))
+
+
+def _listing(*, is_held: bool) -> ResponseReturnValue:
+    history = backend().history(g.user)
+    page = min(max(request.args.get("page", 1, type=int), 1), MAX_PAGES)
+    events: list[Event] = []
+    problem = ""
+    try:
+        query = replace(asked_query(), is_held=is_held)
+    except UserError as error:
+        problem = str(error)
+    else:
+        events = history.find(query, PAGE_ROWS + 1, (page - 1) * PAGE_ROWS)
+    asked = {
+        name: request.args.get(name, "")
+        for name in ("q", "address", "subject", "action", "since", "until")
+    }
+    return render_template(
+        "history.html",
+        is_held=is_held,
+        events=events[:PAGE_ROWS],
+        taught=history.taught_labels(events),
+        asked={name: value for name, value in asked.items() if value},
+        problem=problem,
+        page=page,
+        has_more=len(events) > PAGE_ROWS and page < MAX_PAGES,
+    ), 400 if problem else 200
+
+
+def _report(verb: str, done: Done) -> None:
+    if done.recipients:
+        recipients = ", ".join(done.recipients)
+        log.info("web: %s %s for %s by %s", done.id, verb.lower(), printable(recipients), _who())
+        notify(f"{verb} for {recipients}.")
+    if done.faults:
+        notify(f"{'; '.join(done.faults)}.", is_fault=True)
+
+
+def _who() -> str:
+    return printable(g.user) or "the administrator"
+
+
+def _require_administrator() -> None:
+    """The source names other recipients, and attachments are how spam does harm."""
+    if g.area != "admin":
+        abort(404)
+
+
+def _download(content: bytes, name: str) -> Response:
+    name = one_line(name).replace("/", "_").replace("\\", "_")[-showing.MAX_FILE_NAME_CHARS :]
+    response = send_file(
+        io.BytesIO(content), "application/octet-stream", True, name or "attachment"
+    )
+    response.headers["Content-Security-Policy"] = "sandbox; default-src 'none'"
+    response.headers["Cache-Control"] = "no-store"
+    return response

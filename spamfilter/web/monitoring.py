@@ -1,0 +1,91 @@
+"""`/metrics` and `/healthz`. They need no login, so they must hold nothing personal."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from flask import Blueprint, Response
+from flask.typing import ResponseReturnValue
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    InfoMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from spamfilter import __version__
+from spamfilter.service.status import SECONDS_BUCKETS, Readings, Stored, read_stored
+from spamfilter.web.backend import backend
+
+routes = Blueprint("monitoring", __name__)
+
+
+@routes.get("/healthz")
+def health() -> ResponseReturnValue:
+    """Without the database, mail still flows."""
+    workers = backend().readings().workers
+    has_database = backend().store.is_readable
+    status = "down" if not workers else "ok" if has_database else "degraded"
+    return {"status": status, "workers": workers, "database": has_database}, 200 if workers else 503
+
+
+@routes.get("/metrics")
+def metrics() -> ResponseReturnValue:
+    registry = CollectorRegistry()
+    registry.register(_Figures())
+    return Response(
+        generate_latest(registry), content_type="text/plain; version=0.0.4; charset=utf-8"
+    )
+
+
+class _Figures(Collector):
+    def collect(self) -> Iterator[Metric]:
+        yield InfoMetricFamily("spamfilter_build", "The release", {"version": __version__})
+        yield from _of_workers(backend().readings())
+        stored = read_stored(backend().store, backend().config.learner)
+        yield GaugeMetricFamily(
+            "spamfilter_database_up", "Whether it can be read", int(bool(stored))
+        )
+        if stored:
+            yield from _of_store(stored)
+
+
+def _of_workers(readings: Readings) -> Iterator[Metric]:
+    yield GaugeMetricFamily("spamfilter_workers", "Workers that are alive", readings.workers)
+    messages = CounterMetricFamily("spamfilter_messages", "By what happened", labels=["action"])
+    for fate, count in readings.messages.items():
+        messages.add_metric([fate], count)
+    yield messages
+    counters = {
+        "unscanned": ("Messages whose scan failed or ran out of time", readings.unscanned),
+        "next_hop_failures": ("Times that the next hop gave no answer", readings.next_hop_faults),
+        "history_lost": ("Messages that are missing from the history", readings.lost_records),
+    }
+    yield from (CounterMetricFamily(f"spamfilter_{name}", *it) for name, it in counters.items())
+    bounds = map(floatToGoString, SECONDS_BUCKETS)
+    yield HistogramMetricFamily(
+        "spamfilter_message_seconds",
+        "From the end of a message to the answer",
+        [*zip(bounds, accumulate(readings.buckets), strict=True)],
+        readings.seconds,
+    )
+
+
+def _of_store(stored: Stored) -> Iterator[Metric]:
+    lessons = GaugeMetricFamily("spamfilter_lessons", "That the site's model has", labels=["label"])
+    for label, count in stored.lessons.items():
+        lessons.add_metric([label], count)
+    yield lessons
+    gauges = {
+        "last_lesson_timestamp_seconds": (
+            "Of the last that was not automatic",
+            stored.latest_lesson or 0,
+        ),
+        "quarantine_messages": ("Messages that are held", stored.holdings.messages),
+        "quarantine_bytes": ("Their size", stored.holdings.size),
+        "quarantine_max_bytes": ("quarantine.max_size", backend().config.quarantine.max_size),
+    }
+    yield from (GaugeMetricFamily(f"spamfilter_{name}", *it) for name, it in gauges.items())
