@@ -1,7 +1,7 @@
 """What the history costs, and how it answers with a million rows.
 
 CORPORA holds the folders sa, recent-spam and recent-ham, each with an index. Run it as root, with
-Debian's postfix and iproute2 installed. It needs 6 GB of disk in $TMPDIR.
+Debian's postfix and iproute2 installed. It needs 10 GB of disk in $TMPDIR.
 """
 
 import argparse
@@ -11,9 +11,9 @@ import statistics
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
@@ -104,8 +104,16 @@ def fill(store: Store, rows: int) -> None:
         with store.writing() as connection:
             add_records(connection, records, held_lines=False)
             add_tallies(connection, records)
-    with store.writing() as connection:  # so that each counts as a correction, or a confirmation
+
+
+@contextmanager
+def taught_by_people(store: Store) -> Iterator[None]:
+    """So that the overview has to look up each lesson's message."""
+    with store.writing() as connection:
         connection.execute(tables.lessons.update().values(source="person"))
+    yield
+    with store.writing() as connection:
+        connection.execute(tables.lessons.update().values(source="import"))
 
 
 def logged_in() -> Callable[[str], str]:
@@ -143,6 +151,7 @@ def large(site: Installation, mail: Sequence[bytes], rows: int) -> None:
         "`/metrics`": "/metrics",
     }
     with ExitStack() as stack:
+        stack.enter_context(taught_by_people(store))
         site.serve(stack)
         get, submit = logged_in(), sender_to(PORT)
         asks = {title: partial(get, path) for title, path in pages.items()}

@@ -27,7 +27,14 @@ observe: false          # true: note the verdict in a header, and change and ref
 
 thresholds:
   tag: 5
+  quarantine: null      # such as 10, to hold mail until it is released
   reject: null          # consider 15, once you have seen a few weeks of scores
+
+history:
+  days: 30
+  keep_text: true       # of all mail, without attachments, to show and to teach
+web:
+  listen: null          # such as 127.0.0.1:8025; then run `spamfilter password`
 
 subject_tag: null       # such as "[SPAM]"; it breaks the sender's DKIM signature
 contact: null           # named in refusals; by default, postmaster at the recipient's domain

@@ -191,7 +191,7 @@ rules:
       miss: Ann, I have a business proposal
 
   - name: ADVANCE_FEE_THREE_SIGNS
-    description: Has three of them
+    description: Has three of the marks of an advance-fee letter
     all: [ADVANCE_FEE_TWO_SIGNS]
     any: *marks
     at_least: 3
@@ -233,7 +233,7 @@ rules:
       miss: Dear friend, I have a business proposal worth $5 million
 
   - name: ADVANCE_FEE_BY_FREE_MAIL
-    description: Has two of them, and wants its answer at a free mailbox or another domain
+    description: Reads like an advance-fee letter, and wants its answer at another address
     all: [ADVANCE_FEE_TWO_SIGNS]
     any: [ANSWER_GOES_TO_FREE_MAIL, REPLY_ELSEWHERE]
     points: 1.5

@@ -46,7 +46,7 @@ rules:
       miss: Can I pay for the bike in bitcoin
 
   - name: EXTORTION_IN_FULL
-    description: Has three of them, or comes from the reader's own address
+    description: Has three of the marks of an extortion letter, or two and comes from the reader's own address
     all: [EXTORTION]
     any: [CLAIMS_A_BREAK_IN, THREATENS_TO_EXPOSE, GIVES_A_WALLET, DEMANDS_CRYPTO, FROM_THE_READER]
     at_least: 3

@@ -87,7 +87,7 @@ rules:
       miss: {body: 'You have been selected: https://example.org/', header: {DKIM-Signature: d=example.org}}
 
   - name: PITCH_FROM_DOUBTFUL_SENDER
-    description: Makes such an offer from a sender that no firm would use
+    description: Offers a prize, a miracle or easy money, from a sender that no firm would use
     all: [SALES_LURE, DOUBTFUL_SENDER]
     points: 2
     examples:
@@ -95,7 +95,7 @@ rules:
       miss: Claim your prize
 
   - name: PITCH_WITH_DOUBTFUL_LINK
-    description: Makes such an offer with a link that no firm would use
+    description: Offers a prize, a miracle or easy money, with a link that no firm would use
     all: [SALES_LURE, DOUBTFUL_LINK]
     points: 1.8
     examples:
@@ -103,7 +103,7 @@ rules:
       miss: 'Claim your prize: https://example.org/'
 
   - name: PITCH_LEADS_ELSEWHERE
-    description: Makes such an offer, and links only to a stranger's site
+    description: Offers a prize, a miracle or easy money, and links only to a stranger's site
     all: [SALES_LURE, LINKS_ONLY_ELSEWHERE]
     points: 1.2
     examples:
@@ -120,7 +120,7 @@ rules:
       miss: We offer SEO services
 
   - name: SEVERAL_PITCHES
-    description: Makes two kinds of such offers at once
+    description: Offers two kinds of prizes, miracles or easy money at once
     any: *pitches
     at_least: 2
     none: [HAS_CONTEXT]

@@ -1,11 +1,13 @@
 """Forks the supervisor's processes."""
 
+import gc
 import multiprocessing
 import signal
 import socket
 from collections.abc import Callable, Iterable
 from multiprocessing.process import BaseProcess
 
+_OBJECTS_BETWEEN_COLLECTIONS = 5_000  # by default, most scans would be interrupted by one
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -15,6 +17,7 @@ def fork(run: Callable[[], None], unused: Iterable[socket.socket]) -> BaseProces
     def begin() -> None:
         for listener in unused:  # or its port would stay open after a reload or a stop
             listener.close()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         run()
 
     process = multiprocessing.get_context("fork").Process(target=begin)

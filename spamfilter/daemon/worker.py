@@ -1,7 +1,6 @@
 """A worker process: takes connections, and finishes its messages before it ends."""
 
 import asyncio
-import gc
 import os
 import signal
 import socket
@@ -34,7 +33,6 @@ MAX_DRAIN_SECONDS = 80.0
 
 _NEW_MAIL_GRACE_SECONDS = 3.0
 _HEARTBEAT_SECONDS = 0.5
-_OBJECTS_BETWEEN_COLLECTIONS = 5_000  # by default, most scans would be interrupted by one
 
 
 class Workplace(NamedTuple):
@@ -85,7 +83,6 @@ def _run(place: Workplace, supervisor: int, meter: Meter) -> None:
         await _drain(services.traffic, inbox)
         await journal.close()
 
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     uvloop.run(serve())
 
 

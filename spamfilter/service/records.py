@@ -27,7 +27,7 @@ class KeepRecords(Errand[None]):
     def run(self, desk: Desk, message: bytes) -> None:
         if not desk.store.has_room:
             raise UserError("the disk is nearly full")
-        with desk.store.writing() as connection:
+        with desk.store.appending() as connection:
             add_records(connection, self.records, held_lines=False)
             add_tallies(connection, self.records)
 

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +37,7 @@ LOCK_WAIT_SECONDS = 60
 MIN_FREE_BYTES = 256 * 1024 * 1024
 MIN_FREE_SHARE = 0.05
 
+_BEGIN_WRITING = "PRAGMA synchronous = FULL", "BEGIN IMMEDIATE"  # held mail has no other copy
 _KEY_NAME = "facts"
 _KEY = select(tables.secrets.c.value).where(tables.secrets.c.name == _KEY_NAME)
 _REVISION = select(tables.store.c.revision)
@@ -75,15 +76,19 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._transaction(begin="BEGIN") as connection:
+        with self._transaction("BEGIN") as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One writer at a time."""
-        with self._transaction(begin="BEGIN IMMEDIATE") as connection:
+        with self._transaction(*_BEGIN_WRITING) as connection:
             connection.execute(select(tables.store).with_for_update())
             yield connection
+
+    def appending(self) -> AbstractContextManager[Connection]:
+        """For rows that depend on no others, and that a power cut may take. It costs less."""
+        return self._transaction("PRAGMA synchronous = NORMAL", "BEGIN IMMEDIATE")
 
     @property
     def is_readable(self) -> bool:
@@ -104,11 +109,11 @@ class Store:
         self._engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, *sqlite_begin: str) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
-                if self.file:
-                    connection.exec_driver_sql(begin)
+                for statement in sqlite_begin if self.file else ():
+                    connection.exec_driver_sql(statement)
                 yield connection
         except DBAPIError as error:
             cause = " ".join(str(error.orig).split())
@@ -120,7 +125,7 @@ class Store:
         with self.reading() as connection:
             found = _format(connection)
         if found is None or found < tables.FORMAT:
-            with self._transaction(begin="BEGIN IMMEDIATE") as connection:
+            with self._transaction(*_BEGIN_WRITING) as connection:
                 found = _format(connection) or self._create_tables(connection)
                 if found < tables.FORMAT:
                     migrate(connection, found)
@@ -160,9 +165,9 @@ def record_change(connection: Connection, subject: Subject) -> int:
     return revision
 
 
-def upsert(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.Insert":
+def upsert(dialect: str, table: Table) -> "sqlite.Insert | postgresql.Insert":
     """An insert that can say what to do about a row that is there."""
-    if connection.dialect.name == "sqlite":
+    if dialect == "sqlite":
         return sqlite.insert(table)
     from sqlalchemy.dialects import postgresql  # which takes a while
 
@@ -192,7 +197,6 @@ def _configure_sqlite(engine: Engine) -> None:
         connection.isolation_level = None  # the driver would begin no transaction for reads
         connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
         connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA synchronous = FULL")  # held mail has no other copy
         try:
             connection.execute("PRAGMA journal_mode = WAL")  # readers never wait for a writer
         except sqlite3.OperationalError as error:

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import zstandard
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Insert, select
 
 from spamfilter.addresses import forms_of
 from spamfilter.store.database import upsert
@@ -71,11 +71,8 @@ class Scan(NamedTuple):
 def add_records(connection: Connection, records: Sequence[Record], *, held_lines: bool) -> None:
     """The lines of held mail are written with the message, and the others later."""
     compress = zstandard.ZstdCompressor(level=1).compress
-    insert = upsert(connection, scans)
     connection.execute(
-        insert.on_conflict_do_update(
-            scans.primary_key, set_={"evidence": insert.excluded.evidence}
-        ),
+        _add_scans(connection.dialect.name),
         [
             {
                 "time": it.time,
@@ -129,6 +126,14 @@ def address_key(address: str) -> bytes:
     forms = forms_of(address)
     local, _, domain = forms[1].rpartition("@") if forms else (address.lower(), "", "")
     return f"{'.'.join(reversed(domain.split('.')))}.@{local}".encode(errors="replace")
+
+
+@cache
+def _add_scans(dialect: str) -> Insert:
+    insert = upsert(dialect, scans)
+    return insert.on_conflict_do_update(
+        scans.primary_key, set_={"evidence": insert.excluded.evidence}
+    )
 
 
 def _shared_columns(record: Record) -> dict[str, object]:

@@ -165,10 +165,10 @@ history = Table(
     Column("author_key", LargeBinary),  # null if it is the sender's
     Column("subject_key", Text, nullable=False),
     Index("history_by_action", "action", "time"),
-    Index("history_by_user", "username", "time"),
-    Index("history_by_recipient", "recipient_key", "time"),
-    Index("history_by_sender", "sender_key", "time"),
-    Index("history_by_author", "author_key", "time"),
+    Index("history_by_user", "username", "time", "action"),
+    Index("history_by_recipient", "recipient_key", "time", "action"),
+    Index("history_by_sender", "sender_key", "time", "action"),
+    Index("history_by_author", "author_key", "time", "action"),
 )
 
 scans = Table(

@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Insert, func, select
 
 from spamfilter.learners.protocol import Label
 from spamfilter.store.database import upsert
@@ -43,11 +44,9 @@ def add_tallies(connection: Connection, records: Iterable[Record]) -> None:
             counts[_SCORE_KINDS[label], hour, str(score)] += 1
             for name in record.rules:
                 counts[_RULE_KINDS[label], hour, name] += 1
-    insert = upsert(connection, tallies)
-    added = {"messages": tallies.c.messages + insert.excluded.messages}
     names = tallies.c.keys()
     rows = [dict(zip(names, (*key, count), strict=True)) for key, count in sorted(counts.items())]
-    connection.execute(insert.on_conflict_do_update(tallies.primary_key, set_=added), rows)
+    connection.execute(_add_up(connection.dialect.name), rows)
 
 
 def read_volume(connection: Connection, since: float) -> list[tuple[float, Fate, int]]:
@@ -110,6 +109,13 @@ def read_latest_lesson(connection: Connection) -> float | None:
 
 def expire(connection: Connection, before: float) -> None:
     connection.execute(tallies.delete().where(tallies.c.hour < before // HOUR_SECONDS))
+
+
+@cache
+def _add_up(dialect: str) -> Insert:
+    insert = upsert(dialect, tallies)
+    added = {"messages": tallies.c.messages + insert.excluded.messages}
+    return insert.on_conflict_do_update(tallies.primary_key, set_=added)
 
 
 def _sums(connection: Connection, kind: str, since: float) -> dict[str, int]:

@@ -11,6 +11,7 @@ from spamfilter.errors import NotFound, Unavailable, UserError, one_line, printa
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.parse import attached_files
 from spamfilter.service.quarantine import Done, Quarantine
+from spamfilter.store.history import Fate
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.store.search import Event
 from spamfilter.web import showing
@@ -19,6 +20,11 @@ from spamfilter.web.forms import asked_query, go_back, notify
 
 PAGE_ROWS = 50
 MAX_PAGES = 200
+
+_AFTER_HAM = {
+    Fate.TAG: "Learned as good mail. The message itself stays in the folder where it was filed.",
+    Fate.REJECT: "Learned as good mail. It was refused, so its sender has to send it again.",
+}
 
 routes = Blueprint("messages", __name__)
 log = logging.getLogger(__name__)
@@ -74,7 +80,8 @@ def attachment(scan_id: str, number: int) -> ResponseReturnValue:
 @routes.post("/message/<scan_id>")
 def act(scan_id: str) -> ResponseReturnValue:
     history, wish = backend().history(g.user), request.form.get("do")
-    scan_id = history.events(scan_id)[0].id
+    event = history.events(scan_id)[0]
+    scan_id = event.id
     quarantine, recipients = Quarantine(history), request.form.getlist("recipient")
     try:
         if wish == "release":
@@ -87,7 +94,11 @@ def act(scan_id: str) -> ResponseReturnValue:
             lesson = Lesson(Label(wish), Origin.PERSON, g.user, Via.WEB)
             backend().teach(history.message(scan_id), lesson)
             log.info("web: %s taught as %s by %s", scan_id, wish, _who())
-            notify(f"Learned as {'spam' if lesson.label is Label.SPAM else 'good mail'}.")
+            notify(
+                "Learned as spam."
+                if lesson.label is Label.SPAM
+                else _AFTER_HAM.get(event.action, "Learned as good mail.")
+            )
         else:
             abort(400, "Say what to do with the message.")
     except Unavailable:
