@@ -22,7 +22,7 @@ from installation import PORT, SINK_PORT, Installation, send, start_sink
 from machine import p99, print_table, seconds_of
 from peers import PEERS
 
-from spamfilter.daemon.journal import BATCH_SECONDS
+from spamfilter.daemon.recorder import BATCH_SECONDS
 from spamfilter.evaluation.index import Listed, read_index
 from spamfilter.mail.text import with_crlf
 

@@ -85,9 +85,11 @@ class Facts:
     helo: str = ""
     checks: Checks = Checks()
     findings: frozenset[str] = frozenset()
-    # These two are not recorded.
+    # These are not recorded.
     receivers: tuple[str, ...] = ()  # the site's names in results, the one in use first
     is_direct: bool = False  # from a stranger, and through none of the site's relays
+    is_from_stranger: bool = False
+    is_login: bool = False
 
     @property
     def is_checked(self) -> bool:

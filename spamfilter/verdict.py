@@ -74,6 +74,7 @@ class Verdict:
     learner_points: float | None  # None if it abstained or was overruled
     evidence: Evidence
     is_acquainted: bool = False  # people here know the sender, or such mail, as good
+    is_outgoing: bool = False  # from someone here to someone elsewhere
 
     @property
     def label(self) -> Label:

@@ -151,10 +151,12 @@ def test_deleting_and_expiry(site, hop):
     site.run("quarantine", "delete", first, "--recipient", BOB)
     assert [it["recipients"] for it in site.held()] == [[ANN], [ANN]]
     daemon.stop()
-    site.sql(f"UPDATE held SET time = time - 31 * 86400 WHERE id = '{first}'")
+    for table in ("held", "history", "scans"):
+        site.sql(f"UPDATE {table} SET time = time - 31 * 86400 WHERE id = '{first}'")
     site.serve()
     wait_for(lambda: [it["id"] for it in site.held()] == [second])
     assert [it["state"] for it in site.history()] == ["expired", "deleted", "held"]
+    assert "HOLDME" in site.run("explain", first).output
     assert "deleted or expired" in site.fails("quarantine", "show", first)
     assert not hop.delivered
 
@@ -170,21 +172,42 @@ def test_past_a_size_limit_mail_is_tagged(site, hop):
     assert "the quarantine is full" in site.run("explain", lines[2]["id"]).output
 
 
-def test_mail_that_is_deferred_is_not_held(site, hop):
+def test_without_the_database_mail_is_tagged_instead(site, hop):
     impatient = (
         "from spamfilter.service import holding; holding.MAX_WAIT_SECONDS = 1\n"
         "from spamfilter.cli import main; main()"
     )
-    site.run("allow", "example.org", "--user", BOB)
-    site.serve(command=[sys.executable, "-c", impatient])
+    daemon = site.serve(command=[sys.executable, "-c", impatient])
     submit(site, "warms up")
     with site.locked():
-        assert send(site.port, HELD, to=[ANN]).startswith("451")
-    site.history(count=2)
+        assert send(site.port, HELD).startswith("250")
+    assert site.history(count=2)[1]["action"] == "tag" and not site.held()
+    for file in site.folder.glob("spamfilter.db*"):
+        file.unlink()
+    assert send(site.port, HELD).startswith("250") and "removed or replaced" in daemon.log
+    assert [is_tagged(it.raw) for it in hop.delivered] == [False, True, True]
+
+
+def test_mail_that_is_deferred_is_not_held(site, hop):
+    site.run("allow", "example.org", "--user", BOB)
+    site.serve()
     hop.answers["."] = "451 4.3.0 later"
     assert send(site.port, HELD, to=[ANN, BOB]).startswith("451")
-    assert [it["action"] for it in site.history(count=4)] == ["deliver", *["defer"] * 3]
+    assert [it["action"] for it in site.history(count=2)] == ["defer"] * 2
     assert site.sql("SELECT count(*) FROM held") == [(0,)]
+    assert site.sql("SELECT min(number) FROM history") == [(2,)]  # 1 was Ann's, while it was held
+
+
+def test_mail_that_no_one_could_release_is_tagged(site, hop):
+    site.configure(own_domains=["example.test"], digest={"tagged": True})
+    site.serve()
+    send(site.port, HELD, to=["friend@elsewhere.example", ANN])
+    send(site.port, HELD, "XFORWARD ADDR=198.18.0.7", to=["user@relayed.example"])
+    assert [it["recipients"] for it in site.held()] == [[ANN], ["user@relayed.example"]]
+    site.history(count=3)
+    assert "friend" not in site.run("digest", "--dry-run").output
+    send(site.port, HELD, to=[f"{'a' * 400}{it}@example.test" for it in (1, 2)])
+    assert [len(it.recipients) for it in hop.delivered if is_tagged(it.raw)] == [1, 2]
 
 
 def test_a_trial_and_a_pipe_hold_nothing(site, hop):

@@ -3,11 +3,12 @@
 import os
 import re
 import signal
+import socket
 import ssl
 import subprocess
 import time
 import urllib.request
-from contextlib import closing
+from contextlib import ExitStack, closing
 from urllib.parse import urlencode
 
 import pytest
@@ -77,6 +78,20 @@ def test_wrong_passwords_are_limited_whatever_the_client_claims(site):
     assert daemon.log.count("a wrong password from 127.0.0.1") == 5
 
 
+def test_stalled_clients_hold_up_no_one(site):
+    visitor = Visitor(open_page(site))
+    site.serve()
+    with ExitStack() as stack:
+        for _ in range(20):
+            link = stack.enter_context(
+                socket.create_connection(("127.0.0.1", int(visitor.base[-5:])))
+            )
+            link.sendall(b"POST /login HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n")
+            link.sendall(b"Content-Type: application/x-www-form-urlencoded\r\n\r\npass")
+        assert visitor.ask("/healthz").status == 200 and "Overview" in visitor.log_in().text
+    assert Visitor(visitor.base).post("/login", "/login", password="x" * 70_000).status == 413
+
+
 def test_no_change_is_made_without_the_forms_token(site, hop):
     admin = Visitor(open_page(site))
     site.serve()
@@ -127,8 +142,10 @@ def test_a_link_opens_nothing_of_anothers(site, hop):
     for wish in ("release", "delete", "spam", "ham"):
         assert ann.post(f"/message/{bobs}", do=wish).status == 404
     ann.post(f"/message/{both}", do="release", recipient=BOB)
-    for user in (BOB, "example.test", " "):
-        assert ann.post("/lists", kind="block", entry="x.example", user=user).status == 403
+    for user in (BOB, "example.test"):
+        assert (
+            "only your own" in ann.post("/lists", kind="block", entry="x.example", user=user).text
+        )
     assert len(site.lines("lists")) == 2 and not hop.copies_for(BOB)
     ann.post(f"/message/{both}", do="release")
     assert [it["recipients"] for it in site.held()] == [[BOB], [BOB]]

@@ -44,7 +44,8 @@ def check(
 
     Exits with 0 if all is ham, 1 if any is spam, and 2 on an error.
     """
-    from spamfilter.service.checking import Supposed, check_message, verdict_as_json
+    from spamfilter.service.as_json import verdict_as_json
+    from spamfilter.service.checking import Circumstances, check_message
     from spamfilter.service.loading import load_filter
     from spamfilter.service.saved_facts import FactFinder
 
@@ -54,7 +55,9 @@ def check(
     finder = context.with_resource(closing(FactFinder(spam_filter, may_look_up=not no_dns)))
     labels: set[str] = set()
     for name, message in reading.with_progress("Checking"):
-        verdict = check_message(spam_filter, finder, message, Supposed(user, sender, client, helo))
+        verdict = check_message(
+            spam_filter, finder, message, Circumstances(user, sender, client, helo)
+        )
         if as_json:
             click.echo(json.dumps({"name": name} | verdict_as_json(verdict, message.mail)))
         else:

@@ -100,7 +100,7 @@ def history(limit: int | None, as_json: bool, **asked: Any) -> None:
 
     Each WORD is an address, a domain, an ID or a part of the subject.
     """
-    from spamfilter.service.explanation import event_as_json
+    from spamfilter.service.as_json import event_as_json
 
     events = search(limit=DEFAULT_ROWS if limit is None else limit, is_held=False, **asked)
     if as_json:
@@ -119,9 +119,11 @@ def history(limit: int | None, as_json: bool, **asked: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def explain(scan_id: str, as_json: bool) -> None:
     """Give the reasons for a past verdict, as they were."""
+    from spamfilter.service.as_json import explanation_as_json
+
     explanation = open_history().explain(scan_id)
     if as_json:
-        click.echo(json.dumps(explanation.as_json()))
+        click.echo(json.dumps(explanation_as_json(explanation)))
         return
     for line in _in_words(explanation):
         say(line)

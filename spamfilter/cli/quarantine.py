@@ -15,7 +15,7 @@ from spamfilter.cli.history import open_history, print_events, search, with_sear
 from spamfilter.errors import UserError, printable
 
 if TYPE_CHECKING:
-    from spamfilter.service.quarantine import Done
+    from spamfilter.service.quarantine import Settlement
 
 _IDS = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 _RECIPIENTS = click.option(
@@ -35,7 +35,7 @@ def list_held(limit: int | None, as_json: bool, **asked: Any) -> None:
 
     Each WORD is an address, a domain, an ID or a part of the subject.
     """
-    from spamfilter.service.explanation import held_as_json
+    from spamfilter.service.as_json import held_as_json
 
     events = search(limit=limit or 0, is_held=True, **asked)
     if as_json:
@@ -116,7 +116,7 @@ def digest(context: click.Context, user: str | None, dry_run: bool) -> None:
     context.exit(EXIT_ERROR if has_failed else 0)
 
 
-def _for_each(ids: Sequence[str], verb: str, act: Callable[[str], Done]) -> None:
+def _for_each(ids: Sequence[str], verb: str, act: Callable[[str], Settlement]) -> None:
     """One that fails is named, and the others go on."""
     faults = []
     for scan_id in ids:

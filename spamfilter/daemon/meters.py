@@ -15,7 +15,7 @@ MAX_SILENT_SECONDS = 30.0
 
 _ROWS = 16 * MAX_WORKERS  # workers that are finishing their mail after a reload have theirs too
 _HEARTBEAT, _UNSCANNED, _NEXT_HOP_FAULTS, _LOST_RECORDS, _SECONDS, _FIRST_FATE = range(6)
-_FATES = {fate: _FIRST_FATE + number for number, fate in enumerate(Fate)}
+_FATE_COLUMNS = {fate: _FIRST_FATE + number for number, fate in enumerate(Fate)}
 _FIRST_BUCKET = _FIRST_FATE + len(Fate)
 _COLUMNS = _FIRST_BUCKET + len(SECONDS_BUCKETS)
 
@@ -42,7 +42,7 @@ class Meter:
         return time.monotonic() - self._row[_HEARTBEAT] > MAX_SILENT_SECONDS
 
     def count_message(self, fate: Fate, seconds: float) -> None:
-        self._row[_FATES[fate]] += 1
+        self._row[_FATE_COLUMNS[fate]] += 1
         self._row[_SECONDS] += seconds
         self._row[_FIRST_BUCKET + bisect_left(SECONDS_BUCKETS, seconds)] += 1
 
@@ -73,7 +73,7 @@ class Meters:
         beats, sums = table[:, _HEARTBEAT], table.sum(axis=0).tolist()
         return Readings(
             workers=int(((beats > 0) & (beats > time.monotonic() - MAX_SILENT_SECONDS)).sum()),
-            messages={fate: sums[column] for fate, column in _FATES.items()},
+            messages={fate: sums[column] for fate, column in _FATE_COLUMNS.items()},
             unscanned=sums[_UNSCANNED],
             next_hop_faults=sums[_NEXT_HOP_FAULTS],
             lost_records=sums[_LOST_RECORDS],

@@ -14,8 +14,7 @@ from spamfilter.daemon.meters import Meters
 from spamfilter.daemon.worker import Workplace
 from spamfilter.errors import UserError
 
-THREADS = 8
-MAX_CONNECTIONS = 200
+MAX_CONNECTIONS = 1_000
 MAX_STOP_SECONDS = 20
 
 _NICENESS = 5
@@ -48,10 +47,10 @@ def check_certificate(settings: WebSettings) -> None:
 def _run(place: Workplace, meters: Meters, supervisor: int) -> None:
     # Only here, since workers would otherwise carry all this too.
     import uvicorn
-    from a2wsgi import WSGIMiddleware
 
     from spamfilter.web.app import create_app
     from spamfilter.web.backend import Backend
+    from spamfilter.web.threaded import Threaded
 
     class Server(uvicorn.Server):
         async def on_tick(self, counter: int) -> bool:
@@ -64,7 +63,7 @@ def _run(place: Workplace, meters: Meters, supervisor: int) -> None:
     is_local = listener.family == socket.AF_UNIX  # so the folder decides who may be a proxy
     server = Server(
         uvicorn.Config(
-            WSGIMiddleware(app, THREADS),  # type: ignore[arg-type]
+            Threaded(app),
             ssl_certfile=settings.tls_certificate,
             ssl_keyfile=settings.tls_key,
             forwarded_allow_ips="*" if is_local else [str(it.range) for it in settings.proxies],

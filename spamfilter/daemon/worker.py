@@ -13,10 +13,10 @@ import uvloop
 
 from spamfilter.daemon.children import fork, heed_signals
 from spamfilter.daemon.inbox import Inbox
-from spamfilter.daemon.journal import WorkerJournal
 from spamfilter.daemon.listener import BACKLOG, WayIn
 from spamfilter.daemon.live import LiveFilter
 from spamfilter.daemon.meters import Meter
+from spamfilter.daemon.recorder import WorkerRecorder
 from spamfilter.servers.conversation import BLOCK_BYTES, Conversation
 from spamfilter.servers.milter import session as milter
 from spamfilter.servers.milter.handler import Handler
@@ -73,15 +73,15 @@ def _run(place: Workplace, supervisor: int, meter: Meter) -> None:
             place.live.inquirer,
             inbox.offer if config.learning.automatic else None,
         )
-        journal = WorkerJournal(place.live.untaught, meter, inbox)
-        services = Services(config, place.hostname, judge, inbox, Traffic(), journal)
+        recorder = WorkerRecorder(place.live.untaught, meter, inbox)
+        services = Services(config, place.hostname, judge, inbox, Traffic(), recorder)
         ways = (it for it in place.listeners.items() if it[0] is not WayIn.WEB)
         servers = [await _accept(services, *it) for it in ways]
         await stopping.wait()
         for server in servers:
             server.close()
         await _drain(services.traffic, inbox)
-        await journal.close()
+        await recorder.close()
 
     uvloop.run(serve())
 

@@ -89,7 +89,15 @@ class Examiner:
         helo, receivers = client.helo[:MAX_HELO_CHARS], self.receivers(client)
         is_direct = client.is_stranger and len(mail.received) - len(client.earlier) <= 1
         return Facts(
-            arrival.sender, client.address, helo, checks, frozenset(found), receivers, is_direct
+            arrival.sender,
+            client.address,
+            helo,
+            checks,
+            frozenset(found),
+            receivers,
+            is_direct,
+            client.is_stranger,
+            client.is_login,
         )
 
     def receivers(self, client: Client) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spamfilter.config import Config
-from spamfilter.errors import UserError
 from spamfilter.facts import Arrival
 from spamfilter.mail.message import Raw
 from spamfilter.servers.smtp import reply as replies
@@ -16,7 +15,7 @@ from spamfilter.service.errands import Messenger
 from spamfilter.service.greylisting import must_wait
 from spamfilter.service.helper import Busy
 from spamfilter.service.judge import Judge
-from spamfilter.service.passage import Journal, Passage
+from spamfilter.service.passage import Passage, Recorder
 from spamfilter.verdict import Action, Verdict
 
 
@@ -27,7 +26,7 @@ class Services:
     judge: Judge
     tutor: Messenger
     traffic: Traffic
-    journal: Journal
+    recorder: Recorder
 
     async def screen(
         self, passage: Passage, raw: Raw, arrival: Arrival, *, is_queued: bool
@@ -58,13 +57,9 @@ class Services:
         recipients: Sequence[Party],
         trace: Sequence[tuple[str, str]] = (),
     ) -> None:
-        """Returns once it is on disk, or has been marked for tagging. Raises `Refusal`."""
+        """Returns once it is on disk, or has been marked for tagging."""
         envelope = sender.as_written, [it.as_written for it in recipients]
-        try:
-            spam_filter = self.judge.current_filter()
-            await holding.hold(spam_filter, self.tutor, passage, raw, *envelope, trace)
-        except UserError as error:
-            raise Refusal(replies.LOCAL_FAULT, f"it could not be held: {error}") from error
+        await holding.hold(self.judge.current_filter(), self.tutor, passage, raw, *envelope, trace)
 
     async def is_greylisted(self, arrival: Arrival, verdicts: Sequence[Verdict]) -> bool:
         """Only for mail that has not been taken yet."""

@@ -13,11 +13,13 @@ log = logging.getLogger(__name__)
 def expire_some(store: Store, config: Config) -> bool:
     """In one short transaction. Returns whether more may be due."""
     now = time.time()
-    with store.writing() as connection:
+    before = now - config.history.days.seconds
+    with store.writing(is_patient=False) as connection:
         expired = held.expire(connection, now - config.quarantine.days.seconds)
-        is_more_due = history.expire(connection, now - config.history.days.seconds)
+        # So that it can still be told what became of it.
+        is_more_due = history.expire(connection, before, before - config.quarantine.days.seconds)
         if not is_more_due:
-            tallies.expire(connection, now - config.history.days.seconds)
-    if expired:
-        log.info("held messages that have expired: %d", expired)
+            tallies.expire(connection, before)
+    for scan_id in expired:
+        log.info("%s has expired in the quarantine", scan_id)
     return is_more_due or bool(expired)

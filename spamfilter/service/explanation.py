@@ -1,7 +1,6 @@
 """The reasons for a past verdict, as they were."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -118,54 +117,3 @@ class Explanation:
         mbox_line = MBOX_LINE.match(self.scan.text)
         text = self.scan.text[mbox_line.end() if mbox_line else 0 :]
         return SavedMessage(return_path(self.first.sender) + top + text, self.first.identity)
-
-    def as_json(self) -> dict[str, object]:
-        first = self.first
-        return {
-            **{
-                name: getattr(first, name) for name in ("id", "time", "sender", "author", "subject")
-            },
-            "message_id": self.evidence.get("message_id"),
-            "client": str(self.facts.client or "") or None,
-            "size": self.evidence["size"],
-            "details": self.evidence["details"],
-            "sender_checks": self.sender_checks,
-            "learner": self.learner or None,
-            "clues": [clue._asdict() for clue in self.clues],
-            "recipients": [
-                {"recipient": event.recipient, "action": event.action, "state": event.state}
-                | {"verdict": event.label, **_reasons_as_json(reasons)}
-                for reasons, events in self.by_verdict
-                for event in events
-            ],
-        }
-
-
-def event_as_json(event: Event) -> dict[str, object]:
-    names = ("id", "time", "action", "state", "score", "sender", "author", "recipient", "subject")
-    return {name: getattr(event, name) for name in names} | {"verdict": event.label}
-
-
-def held_as_json(events: Iterable[Event]) -> list[dict[str, object]]:
-    """One for each message, with all for whom it is held."""
-    by_id: dict[str, list[Event]] = {}
-    for event in events:
-        by_id.setdefault(event.id, []).append(event)
-    names = ("id", "time", "score", "sender", "author", "subject")
-    return [
-        {name: getattr(its[0], name) for name in names}
-        | {"recipients": [it.recipient for it in sorted(its)]}
-        for its in by_id.values()
-    ]
-
-
-def hit_as_json(hit: Hit) -> dict[str, object]:
-    return {"name": hit.name, "points": hit.points, "description": hit.description}
-
-
-def _reasons_as_json(reasons: Reasons | None) -> dict[str, object]:
-    if not reasons:
-        return {"score": None, "required": None, "learner_points": None, "rules": []}
-    score, required, points, hits = reasons
-    rules = [*map(hit_as_json, hits)]
-    return {"score": score, "required": required, "learner_points": points, "rules": rules}

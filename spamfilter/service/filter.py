@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from spamfilter.addresses import IPAddress, scopes_of
+from spamfilter.addresses import IPAddress, forms_of, scopes_of
 from spamfilter.config import Config
 from spamfilter.facts import Arrival, Facts
 from spamfilter.learners.model import Model, untaught_model
@@ -21,7 +21,7 @@ from spamfilter.sender.examiner import Examiner
 from spamfilter.sender.questions import Answers, Questions
 from spamfilter.sender.record import sealed, unsealed
 from spamfilter.users import ADMINISTRATOR, Users
-from spamfilter.verdict import Action, Policy, Verdict, decide
+from spamfilter.verdict import Action, Policy, Verdict, decide, tagged_if_held
 
 MAX_KEPT_BYTES = 256 * 1024
 
@@ -121,7 +121,12 @@ class Filter:
         )
 
     def verdict(self, evidence: Evidence, recipient: str = "", may_refuse: bool = True) -> Verdict:
-        return decide(evidence, self.policy(recipient, may_refuse))
+        verdict = decide(evidence, self.policy(recipient, may_refuse))
+        if verdict.action is not Action.DELIVER and self._is_outgoing(evidence.facts, recipient):
+            return replace(
+                tagged_if_held(verdict), is_outgoing=True
+            )  # no one there could release it
+        return verdict
 
     def verdicts(
         self, evidence: Evidence, recipients: Sequence[str], may_refuse: bool
@@ -136,6 +141,12 @@ class Filter:
             else it
             for it, recipient in zip(verdicts, recipients, strict=True)
         ]
+
+    def _is_outgoing(self, facts: Facts, recipient: str) -> bool:
+        own = self.config.all_own_domains
+        if "@" not in recipient or not own.isdisjoint(forms_of(recipient)):
+            return False
+        return facts.is_login or bool(own and not facts.is_from_stranger)
 
     def _scan(self, mail: Mail, facts: Facts, with_clues: bool = False) -> Evidence:
         taught = self.rules, self.model, self.precedents

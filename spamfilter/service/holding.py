@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from spamfilter.errors import Unavailable, UserError
+from spamfilter.errors import UserError, printable
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
 from spamfilter.service.errands import Desk, Errand, Messenger
@@ -19,11 +19,11 @@ from spamfilter.store import held
 from spamfilter.store.history import Record
 from spamfilter.verdict import Action, tagged_if_held
 
-MAX_WAIT_SECONDS = 10.0  # for the database; after that, the sender is asked to try again
+MAX_WAIT_SECONDS = 10.0  # for the database; after that, it is tagged instead
 
 log = logging.getLogger(__name__)
 
-Written = Sequence[str]  # a sender's or a recipient's path, and then its parameters
+WrittenParty = Sequence[str]  # a sender's or a recipient's path, and then its parameters
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class _Hold(Errand[str]):
             return "the disk is nearly full"
         with desk.store.writing() as connection:
             if time.time() > self.deadline:
-                raise Unavailable("the sender has been asked to try again")
+                return "the database is busy"
             if (
                 held.read_holdings(connection).size + len(content)
                 > desk.filter.config.quarantine.max_size
@@ -65,16 +65,16 @@ async def hold(
     tutor: Messenger,
     passage: Passage,
     raw: Raw,
-    sender: Written,
-    recipients: Sequence[Written],
+    sender: WrittenParty,
+    recipients: Sequence[WrittenParty],
     trace: Sequence[tuple[str, str]] = (),
 ) -> None:
-    """For the recipients whose verdict says so, or else has it tagged. Raises `UserError`."""
-    config = spam_filter.config
-    if len(raw) > config.quarantine.max_message_size:
-        return pass_on_tagged(passage, "it is larger than quarantine.max_message_size")
-    record = record_of(replace(passage, is_held=True), spam_filter.users)
-    theirs: Mapping[str, Written] = {
+    """For the recipients whose verdict says so. What cannot be held is marked for tagging."""
+    config, record = (
+        spam_filter.config,
+        record_of(replace(passage, is_held=True), spam_filter.users),
+    )
+    theirs = {
         line.recipient: written
         for line, written in zip(record.lines, recipients, strict=True)
         if line.action == Action.QUARANTINE
@@ -85,19 +85,27 @@ async def hold(
         unjudged(passage.verdicts[0].evidence, passage.id, config, trace),
         time.time() + MAX_WAIT_SECONDS,
     )
+    if len(raw) > config.quarantine.max_message_size:
+        obstacle = "it is larger than quarantine.max_message_size"
+    elif not theirs.keys() <= set(passage.recipients):
+        obstacle = "the address of a recipient cannot be stored"
+    else:
+        obstacle = await _obstacle_to(errand, tutor, raw)
+    if obstacle:
+        pass_on_tagged(passage, obstacle)
+    passage.is_held = not obstacle
+
+
+async def _obstacle_to(errand: _Hold, tutor: Messenger, raw: Raw) -> str:
     try:
         # A little longer, so that a message is not held just as we give up.
-        obstacle = await asyncio.wait_for(tutor.ask(errand, raw), MAX_WAIT_SECONDS + 2)
-    except TimeoutError:
-        raise Unavailable("the database is busy") from None
-    if obstacle:
-        log.warning("%s is tagged instead of held, since %s", passage.id, obstacle)
-        return pass_on_tagged(passage, obstacle)
-    passage.is_held = True
-    return None
+        return await asyncio.wait_for(tutor.ask(errand, raw), MAX_WAIT_SECONDS + 2)
+    except (TimeoutError, UserError) as error:
+        return str(error) or "the database is busy"
 
 
 def pass_on_tagged(passage: Passage, cause: str) -> None:
+    log.warning("%s is tagged instead of held: %s", passage.id, printable(cause))
     passage.verdicts = [*map(tagged_if_held, passage.verdicts)]
     passage.details["not_held"] = cause
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spamfilter.config import Config
 from spamfilter.errors import UserError
-from spamfilter.rules.lists import Entry, Kind, read_list_files
+from spamfilter.rules.lists import Entry, Kind, make_entry, read_list_files
 from spamfilter.store.database import Store
 from spamfilter.store.list_entries import add_entry, count_entries, read_entries, remove_entry
 from spamfilter.users import Users
@@ -60,6 +60,18 @@ def entries_of(config: Config, user: str) -> list[tuple[Entry, str]]:
     users = Users(config.users)
     personal = (it for it in all_entries(config) if "@" in it[0].user)
     return [it for it in personal if users.name_of(it[0].user) == users.name_of(user)]
+
+
+def typed_entry(users: Users, maker: str, /, *typed: str) -> Entry:
+    """From its kind, its value, and whom it is for. A user may make them only for themselves."""
+    kind, value, recipient = typed
+    try:
+        entry = make_entry(Kind(kind), value, recipient.strip() or maker)
+    except ValueError as error:
+        raise UserError(str(error)) from error
+    if maker and ("@" not in entry.user or users.name_of(entry.user) != maker):
+        raise UserError("you can change only your own lists")
+    return entry
 
 
 def describe(entry: Entry) -> str:

@@ -12,8 +12,6 @@ from spamfilter.verdict import Action, Verdict
 
 MAX_LOGGED_RECIPIENTS = 20
 
-_FATES = {action: Fate(action) for action in Action}
-
 
 @dataclass
 class Passage:
@@ -27,12 +25,19 @@ class Passage:
     refusal: int = 0  # the code of the reply, if it was not taken
     is_held: bool = False  # for those whose verdict says so
     is_untagged: bool = False  # for all, since they could not be given separate copies
+    is_observed: bool = False  # in a trial
+
+    @property
+    def stated(self) -> dict[str, str]:
+        """The details that there are."""
+        trial = {"observing": "only"} if self.is_observed else {}
+        return {name: value for name, value in self.details.items() if value} | trial
 
     def fate(self, verdict: Verdict | None) -> Fate:
         action = verdict.action if verdict else Action.DELIVER
         if self.refusal and not (self.is_held and action is Action.QUARANTINE):
             return Fate.REJECT if self.refusal >= 500 else Fate.DEFER
-        return Fate.DELIVER if self.is_untagged and action is Action.TAG else _FATES[action]
+        return Fate.DELIVER if self.is_untagged and action is Action.TAG else Fate(action)
 
     def __str__(self) -> str:
         """The one line that it gets in the log."""
@@ -48,7 +53,7 @@ class Passage:
             evidence = self.verdicts[0].evidence
             words.append(f"client={evidence.senders.client or 'unknown'}")
             words.append(f"subject={_quoted(evidence.subject)}")
-        stated = (f"{name}={_quoted(value)}" for name, value in self.details.items() if value)
+        stated = (f"{name}={_quoted(value)}" for name, value in self.stated.items())
         return " ".join([self.id, *words, f"size={self.size}", *stated])
 
     def as_fields(self) -> dict[str, object]:
@@ -57,7 +62,7 @@ class Passage:
             {"action": it.action, "score": float(it.shown_score), "reasons": dict(it.reasons)}
             for it in self.verdicts[:MAX_LOGGED_RECIPIENTS]
         ] or [{"action": "unscanned"}] * MAX_LOGGED_RECIPIENTS
-        texts = {"from": self.sender, **{name: it for name, it in self.details.items() if it}}
+        texts = {"from": self.sender, **self.stated}
         if self.verdicts:
             evidence = self.verdicts[0].evidence
             texts |= {"client": str(evidence.senders.client or ""), "subject": evidence.subject}
@@ -73,7 +78,7 @@ class Passage:
         }
 
 
-class Journal(Protocol):
+class Recorder(Protocol):
     def note(self, passage: Passage) -> None:
         """Never fails, and never waits."""
 

@@ -9,7 +9,7 @@ from spamfilter.learners.protocol import Label
 from spamfilter.mail.additions import RELEASED_FIELD
 from spamfilter.mail.saved import SavedMessage, return_path
 from spamfilter.service.history import History
-from spamfilter.service.holding import Written
+from spamfilter.service.holding import WrittenParty
 from spamfilter.service.stamp import date_at
 from spamfilter.store import held
 from spamfilter.store.history import State
@@ -21,8 +21,8 @@ MAX_SENDING_SECONDS = 120.0
 CLAIM_SECONDS = 240.0
 
 # From a sender to a recipient, within MAX_SENDING_SECONDS. Raises `UserError`.
-Send = Callable[[Written, Written, bytes], None]
-Instruct = Callable[[SavedMessage, Lesson], object]
+Send = Callable[[WrittenParty, WrittenParty, bytes], None]
+GiveLesson = Callable[[SavedMessage, Lesson], object]
 
 
 class NextHopDown(UserError):
@@ -30,7 +30,7 @@ class NextHopDown(UserError):
 
 
 @dataclass
-class Done:
+class Settlement:
     id: str
     recipients: list[str] = field(default_factory=list)  # for whom it was done
     faults: list[str] = field(default_factory=list)
@@ -47,11 +47,11 @@ class Quarantine:
         return self._read(self._held_for(typed_id, ())[0].id).content
 
     def release(
-        self, typed_id: str, recipients: Sequence[str], send: Send, teach: Instruct | None
-    ) -> Done:
+        self, typed_id: str, recipients: Sequence[str], send: Send, teach: GiveLesson | None
+    ) -> Settlement:
         """For the recipients named, or else all. Each gets their own delivery, once."""
         events = self._held_for(typed_id, recipients)
-        done, message = Done(events[0].id), self._read(events[0].id)
+        done, message = Settlement(events[0].id), self._read(events[0].id)
         for recipient, numbers in _by_recipient(events).items():
             try:
                 self._release_to(recipient, numbers, done, message, send)
@@ -67,9 +67,9 @@ class Quarantine:
                 done.faults.append(f"it was released, but not learned: {error}")
         return done
 
-    def delete(self, typed_id: str, recipients: Sequence[str]) -> Done:
+    def delete(self, typed_id: str, recipients: Sequence[str]) -> Settlement:
         events = self._held_for(typed_id, recipients)
-        done = Done(events[0].id)
+        done = Settlement(events[0].id)
         with self._store.writing() as connection:
             unclaimed = held.find_unclaimed(connection, done.id)
             for recipient, numbers in _by_recipient(events).items():
@@ -81,7 +81,7 @@ class Quarantine:
         return done
 
     def _release_to(
-        self, recipient: str, numbers: set[int], done: Done, message: held.Held, send: Send
+        self, recipient: str, numbers: set[int], done: Settlement, message: held.Held, send: Send
     ) -> None:
         # No lock is held while sending, since that would keep all other writers waiting.
         with self._store.writing() as connection:

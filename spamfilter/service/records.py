@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from spamfilter.errors import UserError
+from spamfilter.errors import Unavailable, UserError
 from spamfilter.learners.clues import leading_features
 from spamfilter.scan import Evidence
 from spamfilter.sender.record import as_plain
@@ -21,33 +21,39 @@ _as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @dataclass(frozen=True)
-class KeepRecords(Errand[None]):
+class KeepRecords(Errand[str]):
+    """Returns why nothing was written, if it is worth trying again."""
+
     records: list[Record]
 
-    def run(self, desk: Desk, message: bytes) -> None:
-        if not desk.store.has_room:
-            raise UserError("the disk is nearly full")
-        with desk.store.appending() as connection:
-            add_records(connection, self.records, held_lines=False)
-            add_tallies(connection, self.records)
+    def run(self, desk: Desk, message: bytes) -> str:
+        try:
+            if not desk.store.has_room:
+                raise UserError("the disk is nearly full")
+            with desk.store.appending() as connection:
+                add_records(connection, self.records, held_lines=False)
+                add_tallies(connection, self.records)
+        except Unavailable as error:
+            return str(error)
+        return ""
 
 
 def record_of(passage: Passage, users: Users) -> Record:
-    is_observed = bool(passage.details.get("observing"))
     distinct: dict[tuple[object, ...], int] = {}  # most recipients share a verdict
     lines = []
     for number, recipient in enumerate(passage.recipients):
         verdict = passage.verdicts[number] if passage.verdicts else None
         fate = passage.fate(verdict)
         state = State.HELD if passage.is_held and fate is Fate.QUARANTINE else None
-        state = State.OBSERVED if is_observed else state
-        line = Line(_storable(recipient), _storable(users.name_of(recipient)), fate.value, state)
+        state = State.OBSERVED if passage.is_observed else state
+        user = "" if verdict and verdict.is_outgoing else users.name_of(recipient)
+        line = Line(_storable(recipient), _storable(user), fate.value, state)
         if verdict:
             reasons = verdict.score, verdict.required, verdict.learner_points, verdict.hits
             which = distinct.setdefault(reasons, len(distinct))
             line = Line(*line[:4], verdict.label.value, float(verdict.shown_score), which)
         lines.append(line)
-    details = {name: it[:MAX_KEPT_DETAIL_CHARS] for name, it in passage.details.items() if it}
+    details = {name: it[:MAX_KEPT_DETAIL_CHARS] for name, it in passage.stated.items()}
     plain: dict[str, object] = {"size": passage.size, "details": details, "verdicts": [*distinct]}
     envelope = passage.id, passage.time, _storable(passage.sender)
     if not passage.verdicts:

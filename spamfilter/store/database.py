@@ -33,11 +33,12 @@ if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
 
 LOCK_WAIT_SECONDS = 60
+SHORT_WAIT_SECONDS = 1  # for what can be done later, and must not keep other errands waiting
 # The lesser of these is kept free.
 MIN_FREE_BYTES = 256 * 1024 * 1024
 MIN_FREE_SHARE = 0.05
 
-_BEGIN_WRITING = "PRAGMA synchronous = FULL", "BEGIN IMMEDIATE"  # held mail has no other copy
+_MIN_REUSED_BYTES = 32 * 1024 * 1024
 _KEY_NAME = "facts"
 _KEY = select(tables.secrets.c.value).where(tables.secrets.c.name == _KEY_NAME)
 _REVISION = select(tables.store.c.revision)
@@ -73,6 +74,7 @@ class Store:
         if is_sqlite:
             _configure_sqlite(self._engine)
         self._check_format()
+        self._inode = self._find_inode()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -80,15 +82,20 @@ class Store:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """One writer at a time."""
-        with self._transaction(*_BEGIN_WRITING) as connection:
+    def writing(self, *, is_patient: bool = True) -> Iterator[Connection]:
+        """One writer at a time. What it writes is on disk when it ends."""
+        wait = LOCK_WAIT_SECONDS if is_patient else SHORT_WAIT_SECONDS
+        with self._transaction(*_sqlite_begin("FULL", wait)) as connection:
             connection.execute(select(tables.store).with_for_update())
             yield connection
+        if (inode := self._find_inode()) != self._inode:
+            self._inode = inode
+            self.close()
+            raise Unavailable(f"database: {self.name}: the file has been removed or replaced")
 
     def appending(self) -> AbstractContextManager[Connection]:
         """For rows that depend on no others, and that a power cut may take. It costs less."""
-        return self._transaction("PRAGMA synchronous = NORMAL", "BEGIN IMMEDIATE")
+        return self._transaction(*_sqlite_begin("NORMAL", SHORT_WAIT_SECONDS))
 
     @property
     def is_readable(self) -> bool:
@@ -101,8 +108,18 @@ class Store:
         """For what can be done without. The mail server's queue is often on the same disk."""
         if not self.file:
             return True
-        disk = shutil.disk_usage(self.file.parent)
-        return disk.free >= min(MIN_FREE_BYTES, disk.total * MIN_FREE_SHARE)
+        try:
+            disk = shutil.disk_usage(self.file.parent)
+        except OSError as error:
+            raise Unavailable(f"database: {self.name}: {error.strerror}") from error
+        if disk.free >= min(MIN_FREE_BYTES, disk.total * MIN_FREE_SHARE):
+            return True
+        with self.reading() as connection:  # the file does not shrink when rows expire
+            unused = (
+                "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+            )
+            inside: int = connection.exec_driver_sql(unused).scalar_one()
+        return min(inside, disk.free) >= _MIN_REUSED_BYTES
 
     def close(self) -> None:
         """Close the connections, which must not cross a fork. They reopen when needed."""
@@ -121,11 +138,17 @@ class Store:
                 cause = "permission denied; run this as root or as the file's owner"
             raise Unavailable(f"database: {self.name}: {cause}") from error
 
+    def _find_inode(self) -> int | None:
+        """SQLite goes on writing to a file that has lost its name."""
+        with suppress(OSError):
+            return self.file.stat().st_ino if self.file else None
+        return None
+
     def _check_format(self) -> None:
         with self.reading() as connection:
             found = _format(connection)
         if found is None or found < tables.FORMAT:
-            with self._transaction(*_BEGIN_WRITING) as connection:
+            with self._transaction(*_sqlite_begin("FULL", LOCK_WAIT_SECONDS)) as connection:
                 found = _format(connection) or self._create_tables(connection)
                 if found < tables.FORMAT:
                     migrate(connection, found)
@@ -172,6 +195,11 @@ def upsert(dialect: str, table: Table) -> "sqlite.Insert | postgresql.Insert":
     from sqlalchemy.dialects import postgresql  # which takes a while
 
     return postgresql.insert(table)
+
+
+def _sqlite_begin(synchronous: str, wait_seconds: int) -> tuple[str, ...]:
+    settings = f"synchronous = {synchronous}", f"busy_timeout = {wait_seconds * 1000}"
+    return *(f"PRAGMA {it}" for it in settings), "BEGIN IMMEDIATE"
 
 
 def _format(connection: Connection) -> int | None:

@@ -67,13 +67,13 @@ def settle(connection: Connection, scan_id: str, numbers: Collection[int], state
         connection.execute(held.delete().where(held.c.id == scan_id))
 
 
-def expire(connection: Connection, before: float) -> int:
-    """Some of the oldest. Returns for how many messages anything was done."""
+def expire(connection: Connection, before: float) -> list[str]:
+    """Some of the oldest. Returns their IDs."""
     due = select(held.c.id).where(held.c.time < before).limit(MESSAGES_EXPIRED_AT_ONCE)
     unclaimed = {it: find_unclaimed(connection, it) for it in connection.scalars(due).all()}
     for scan_id, numbers in unclaimed.items():
         settle(connection, scan_id, numbers, State.EXPIRED)
-    return sum(map(bool, unclaimed.values()))
+    return [scan_id for scan_id, numbers in unclaimed.items() if numbers]
 
 
 def _is_unclaimed() -> ColumnElement[bool]:

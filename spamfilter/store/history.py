@@ -10,12 +10,11 @@ from sqlalchemy import Connection, Insert, select
 
 from spamfilter.addresses import forms_of
 from spamfilter.store.database import upsert
-from spamfilter.store.tables import held, history, scans
+from spamfilter.store.tables import history, scans
 
 ROWS_EXPIRED_AT_ONCE = 2_000  # so that other writers do not wait for long
 
 _ADD_LINES = history.insert()
-_NOT_HELD = history.c.state.is_distinct_from("held")
 
 
 class Fate(StrEnum):
@@ -26,6 +25,9 @@ class Fate(StrEnum):
     QUARANTINE = "quarantine"
     REJECT = "reject"
     DEFER = "defer"
+
+
+SEVERITY: dict[str, int] = {fate: number for number, fate in enumerate(Fate)}
 
 
 class State(StrEnum):
@@ -109,14 +111,17 @@ def mark_announced(connection: Connection, numbers: Collection[int]) -> None:
         )
 
 
-def expire(connection: Connection, before: float) -> bool:
-    """Removes the oldest, but not of mail that is held. Returns whether more is due."""
-    due = select(history.c.time).where((history.c.time < before) & _NOT_HELD)
+def expire(connection: Connection, before: float, held_before: float) -> bool:
+    """Removes the oldest. Mail that was held has a time of its own. Returns whether more is due."""
+    was_held = history.c.state.in_([State.RELEASED, State.DELETED, State.EXPIRED])
+    is_plain = history.c.state.is_(None) | (history.c.state == State.OBSERVED)
+    may_go = is_plain | (was_held & (history.c.time < held_before))
+    due = select(history.c.time).where((history.c.time < before) & may_go)
     last = connection.scalar(due.order_by(history.c.time).offset(ROWS_EXPIRED_AT_ONCE).limit(1))
     until = before if last is None else last
-    is_kept = select(held.c.id)
-    connection.execute(history.delete().where((history.c.time <= until) & _NOT_HELD))
-    connection.execute(scans.delete().where((scans.c.time <= until) & scans.c.id.not_in(is_kept)))
+    connection.execute(history.delete().where((history.c.time <= until) & may_go))
+    is_needed = select(history.c.id).where(history.c.id == scans.c.id).exists()
+    connection.execute(scans.delete().where((scans.c.time <= until) & ~is_needed))
     return last is not None
 
 

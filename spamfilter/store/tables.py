@@ -169,6 +169,7 @@ history = Table(
     Index("history_by_recipient", "recipient_key", "time", "action"),
     Index("history_by_sender", "sender_key", "time", "action"),
     Index("history_by_author", "author_key", "time", "action"),
+    sqlite_autoincrement=True,  # a release knows its lines by their numbers
 )
 
 scans = Table(

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Insert, func, select
 
 from spamfilter.learners.protocol import Label
 from spamfilter.store.database import upsert
-from spamfilter.store.history import Fate, Line, Record
+from spamfilter.store.history import SEVERITY, Fate, Line, Record
 from spamfilter.store.lessons import SPAM_AXIS, Origin
 from spamfilter.store.tables import history, lessons, messages, scans, tallies
 from spamfilter.users import ADMINISTRATOR
@@ -19,7 +19,6 @@ HOUR_SECONDS = 3_600
 SCORE_RANGE = range(-10, 21)  # those beyond it are counted at its ends
 MAX_CORRECTIONS = 20_000  # the latest
 
-_MILDNESS = {fate: number for number, fate in enumerate(Fate)}
 _SCORE_KINDS = {Label.HAM: "ham score", Label.SPAM: "spam score"}
 _RULE_KINDS = {Label.HAM: "ham rule", Label.SPAM: "spam rule"}
 _BY_PERSON = (lessons.c.source == Origin.PERSON) & (lessons.c.axis == SPAM_AXIS)
@@ -125,4 +124,4 @@ def _sums(connection: Connection, kind: str, since: float) -> dict[str, int]:
 
 
 def _severity(line: Line) -> tuple[int, float]:
-    return _MILDNESS[Fate(line.action)], abs(line.score or 0)
+    return SEVERITY[line.action], abs(line.score or 0)

@@ -3,16 +3,16 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from spamfilter.errors import Unavailable, UserError
+from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Label
 from spamfilter.sender.explanation import in_words
-from spamfilter.service.checking import Supposed
+from spamfilter.service.checking import Circumstances
 from spamfilter.service.overview import Period, read_overview, read_rule_records
 from spamfilter.store.history import Fate
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.web import charts
 from spamfilter.web.backend import backend, handed_in
-from spamfilter.web.forms import notify
+from spamfilter.web.forms import faults_as_notices, notify
 from spamfilter.web.showing import Marker
 
 PERIODS = {1: "24 hours", 7: "7 days", 30: "30 days"}
@@ -54,24 +54,20 @@ def check() -> ResponseReturnValue:
     if request.method != "POST":
         return render_template("check.html", verdict=None)
     upload, wish = request.files.get("file"), request.form.get("do")
-    try:
+    with faults_as_notices():
         message = handed_in(upload.read() if upload else request.form.get("message", "").encode())
         if wish in list(Label):
             backend().teach(message, Lesson(Label(wish), Origin.PERSON, via=Via.WEB))
             notify(f"Learned as {'spam' if wish == Label.SPAM else 'good mail'}.")
-        verdict = backend().check(message, Supposed(request.form.get("user", "").strip()))
-    except Unavailable:
-        raise
-    except UserError as error:
-        notify(f"{error}.", is_fault=True)
-        return render_template("check.html", verdict=None), 400
-    return render_template(
-        "check.html",
-        verdict=verdict,
-        mail=message.mail,
-        marker=Marker(verdict.evidence.all_clues),
-        sender_checks=[*in_words(verdict.evidence.facts)],
-    )
+        verdict = backend().check(message, Circumstances(request.form.get("user", "").strip()))
+        return render_template(
+            "check.html",
+            verdict=verdict,
+            mail=message.mail,
+            marker=Marker(verdict.evidence.all_clues),
+            sender_checks=[*in_words(verdict.evidence.facts)],
+        )
+    return render_template("check.html", verdict=None), 400
 
 
 @routes.get("/users")

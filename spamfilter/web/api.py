@@ -8,9 +8,14 @@ from flask.typing import ResponseReturnValue
 from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Label
 from spamfilter.service.access import Right
-from spamfilter.service.checking import Supposed, verdict_as_json
-from spamfilter.service.explanation import event_as_json, held_as_json
-from spamfilter.service.quarantine import Done, Quarantine
+from spamfilter.service.as_json import (
+    event_as_json,
+    explanation_as_json,
+    held_as_json,
+    verdict_as_json,
+)
+from spamfilter.service.checking import Circumstances
+from spamfilter.service.quarantine import Quarantine, Settlement
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.store.search import Event
 from spamfilter.users import ADMINISTRATOR
@@ -34,8 +39,10 @@ def require_right() -> None:
 @routes.post("/check")
 def check() -> ResponseReturnValue:
     given, message = request.args, handed_in(request.get_data())
-    supposed = Supposed(**{name: given[name] for name in Supposed._fields if name in given})
-    return verdict_as_json(backend().check(message, supposed), message.mail)
+    circumstances = Circumstances(
+        **{name: given[name] for name in Circumstances._fields if name in given}
+    )
+    return verdict_as_json(backend().check(message, circumstances), message.mail)
 
 
 @routes.post("/learn")
@@ -59,7 +66,7 @@ def history() -> ResponseReturnValue:
 
 @routes.get("/history/<scan_id>")
 def explain(scan_id: str) -> ResponseReturnValue:
-    return backend().history().explain(scan_id).as_json()
+    return explanation_as_json(backend().history().explain(scan_id))
 
 
 @routes.get("/quarantine")
@@ -102,6 +109,6 @@ def _number(name: str, default: int, most: int) -> int:
     return number
 
 
-def _answer(done: Done) -> ResponseReturnValue:
+def _answer(done: Settlement) -> ResponseReturnValue:
     answer = {"id": done.id, "recipients": done.recipients}
     return (answer | {"error": "; ".join(done.faults)}, 409) if done.faults else answer

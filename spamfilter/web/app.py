@@ -48,13 +48,13 @@ class _App(Flask):
         return super().__call__(environ, start)
 
 
-def create_app(reach: Backend) -> Flask:
+def create_app(behind: Backend) -> Flask:
     app = _App(__package__)
-    app.extensions["spamfilter"] = reach
+    app.extensions["spamfilter"] = behind
     app.config.update(
-        SECRET_KEY=reach.access.cookie_key,
+        SECRET_KEY=behind.access.cookie_key,
         SESSION_COOKIE_NAME="spamfilter",
-        SESSION_COOKIE_PATH=reach.config.web.prefix or "/",
+        SESSION_COOKIE_PATH=behind.config.web.prefix or "/",
         SESSION_COOKIE_SAMESITE="Lax",
         PERMANENT_SESSION_LIFETIME=timedelta(hours=LOGIN_HOURS),
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
@@ -68,7 +68,7 @@ def create_app(reach: Backend) -> Flask:
         "lstrip_blocks": True,
     }
     app.jinja_env.filters.update(line=one_line, date=datetime.fromtimestamp, number="{:,}".format)
-    app.jinja_env.globals.update(settings=reach.config)
+    app.jinja_env.globals.update(settings=behind.config)
     app.before_request(_require_tls)
     app.before_request(entrance.admit)  # before the form is read for its token
     CSRFProtect(app).exempt(api.routes)

@@ -14,7 +14,7 @@ from spamfilter.errors import UserError
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.servers.smtp.sending import send_unfiltered
 from spamfilter.service.access import Access
-from spamfilter.service.checking import Supposed, check_message
+from spamfilter.service.checking import Circumstances, check_message
 from spamfilter.service.errands import Errand, Messenger, Teach
 from spamfilter.service.filter import Filter
 from spamfilter.service.history import History
@@ -64,11 +64,11 @@ class Backend:
         (outcome,) = self.ask(Teach(lesson, identity=message.identity), message.raw)
         return outcome
 
-    def check(self, message: SavedMessage, supposed: Supposed) -> Verdict:
+    def check(self, message: SavedMessage, circumstances: Circumstances) -> Verdict:
         def check() -> Verdict:
             spam_filter = self._current_filter()
             with closing(FactFinder(spam_filter, may_look_up=True)) as finder:
-                return check_message(spam_filter, finder, message, supposed)
+                return check_message(spam_filter, finder, message, circumstances)
 
         return self._scanning.submit(check).result()
 

@@ -10,7 +10,7 @@ from spamfilter.store.history import Fate
 from spamfilter.store.tallies import SCORE_RANGE
 from spamfilter.ticks import ticks_to
 
-_FATES = {
+_FATE_NAMES = {
     Fate.DELIVER: "Delivered",
     Fate.TAG: "Tagged",
     Fate.QUARANTINE: "Held",
@@ -49,7 +49,7 @@ def volume(figures: Overview) -> Bars:
     starts = figures.period.starts
     series = [
         Series(name, fate, [figures.volume[start, fate] for start in starts])
-        for fate, name in _FATES.items()
+        for fate, name in _FATE_NAMES.items()
     ]
     caption = "Each message counts once, by what happened for the recipient who fared best."
     return Bars("Messages", caption, _times(figures), series)

@@ -1,11 +1,13 @@
 """What the pages' forms have in common."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from flask import flash, redirect, request
 from flask.typing import ResponseReturnValue
 
-from spamfilter.errors import one_line
+from spamfilter.errors import Unavailable, UserError, one_line
 from spamfilter.service.history import typed_query
 from spamfilter.store.search import Query
 
@@ -21,6 +23,17 @@ def local_path(path: str | None) -> str | None:
 
 def notify(text: str, *, is_fault: bool = False) -> None:
     flash(one_line(text)[:MAX_NOTICE_CHARS], "fault" if is_fault else "done")
+
+
+@contextmanager
+def faults_as_notices() -> Iterator[None]:
+    """Those that the person can mend. The others get a page of their own."""
+    try:
+        yield
+    except Unavailable:
+        raise
+    except UserError as error:
+        notify(f"{error}.", is_fault=True)
 
 
 def go_back(otherwise: str) -> ResponseReturnValue:

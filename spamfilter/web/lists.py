@@ -3,13 +3,11 @@
 from flask import Blueprint, abort, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.errors import Unavailable, UserError
-from spamfilter.rules.lists import Entry, Kind, make_entry
 from spamfilter.service import choices
 from spamfilter.service.errands import EditLists
-from spamfilter.service.listing import all_entries, entries_of
+from spamfilter.service.listing import all_entries, entries_of, typed_entry
 from spamfilter.web.backend import backend
-from spamfilter.web.forms import go_back, notify
+from spamfilter.web.forms import faults_as_notices, go_back, notify
 
 MAX_SHOWN_ENTRIES = 500
 
@@ -32,13 +30,11 @@ def show() -> ResponseReturnValue:
 
 @routes.post("/lists")
 def edit() -> ResponseReturnValue:
-    try:
-        done = backend().ask(EditLists([_entry()], "remove" in request.form, bool(g.user)))
+    with faults_as_notices():
+        typed = (request.form.get(name, "") for name in ("kind", "entry", "user"))
+        entry = typed_entry(backend().users, g.user, *typed)
+        done = backend().ask(EditLists([entry], "remove" in request.form, bool(g.user)))
         notify(f"{'. '.join(done)}.")
-    except Unavailable:
-        raise
-    except (UserError, ValueError) as error:
-        notify(f"{error}.", is_fault=True)
     return go_back(url_for(".show"))
 
 
@@ -47,22 +43,7 @@ def threshold() -> ResponseReturnValue:
     if not g.user:
         abort(404)
     typed = None if "reset" in request.form else request.form.get("tag", "")
-    try:
+    with faults_as_notices():
         choices.choose_threshold(backend().store, backend().users, g.user, typed)
         notify("Saved. It holds for mail from now on.")
-    except Unavailable:
-        raise
-    except UserError as error:
-        notify(f"{error}.", is_fault=True)
     return go_back(url_for(".show"))
-
-
-def _entry() -> Entry:
-    """Raises `ValueError`."""
-    form = request.form
-    entry = make_entry(
-        Kind(form.get("kind", "")), form.get("entry", ""), form.get("user") or g.user
-    )
-    if g.user and ("@" not in entry.user or backend().users.name_of(entry.user) != g.user):
-        abort(403, "You can change only your own lists.")
-    return entry

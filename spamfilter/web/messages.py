@@ -7,16 +7,16 @@ from dataclasses import replace
 from flask import Blueprint, Response, abort, g, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from spamfilter.errors import NotFound, Unavailable, UserError, one_line, printable
+from spamfilter.errors import NotFound, UserError, one_line, printable
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.parse import attached_files
-from spamfilter.service.quarantine import Done, Quarantine
+from spamfilter.service.quarantine import Quarantine, Settlement
 from spamfilter.store.history import Fate
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.store.search import Event
 from spamfilter.web import showing
 from spamfilter.web.backend import backend
-from spamfilter.web.forms import asked_query, go_back, notify
+from spamfilter.web.forms import asked_query, faults_as_notices, go_back, notify
 
 PAGE_ROWS = 50
 MAX_PAGES = 200
@@ -83,7 +83,7 @@ def act(scan_id: str) -> ResponseReturnValue:
     event = history.events(scan_id)[0]
     scan_id = event.id
     quarantine, recipients = Quarantine(history), request.form.getlist("recipient")
-    try:
+    with faults_as_notices():
         if wish == "release":
             _report(
                 "Released", quarantine.release(scan_id, recipients, backend().send, backend().teach)
@@ -101,10 +101,6 @@ def act(scan_id: str) -> ResponseReturnValue:
             )
         else:
             abort(400, "Say what to do with the message.")
-    except Unavailable:
-        raise
-    except UserError as error:
-        notify(f"{error}.", is_fault=True)
     return go_back(url_for(".message", scan_id=scan_id))
 
 
@@ -135,7 +131,7 @@ def _listing(*, is_held: bool) -> ResponseReturnValue:
     ), 400 if problem else 200
 
 
-def _report(verb: str, done: Done) -> None:
+def _report(verb: str, done: Settlement) -> None:
     if done.recipients:
         recipients = ", ".join(done.recipients)
         log.info("web: %s %s for %s by %s", done.id, verb.lower(), printable(recipients), _who())

@@ -49,7 +49,7 @@ class Handler:
         if objection := self._objection(message, recipient):
             passage = self._passage(message, [recipient])
             answer = self._refuse(message, Refusal(objection), passage)
-            self._services.journal.note(passage)
+            self._services.recorder.note(passage)
             return answer
         message.recipients.append(recipient)
         message.is_wanted |= self._reports.label_for(recipient) is not None
@@ -72,7 +72,7 @@ class Handler:
             return self._refuse(message, refusal, passage)
         finally:
             passage.details["message_id"] = "" if passage.verdicts else message.message_id
-            self._services.journal.note(passage)
+            self._services.recorder.note(passage)
         if passage.is_held and not message.unserved:
             return wire.DISCARD
         served = (it for it in message.recipients if it in message.served)
@@ -82,7 +82,6 @@ class Handler:
 
     def _passage(self, message: Message, recipients: list[Addressee]) -> Passage:
         details = {"via": "milter", "queue_id": message.queue_id, "login": message.login}
-        details["observing"] = "only" if self._config.observe else ""
         addresses = [it.address for it in recipients]
         return Passage(message.sender.address, addresses, message.size, details)
 
@@ -133,15 +132,13 @@ class Handler:
             except Refusal as refusal:
                 passage.details["untagged_for_all"], passage.is_untagged = str(refusal), True
                 if isinstance(refusal, LineDown):
-                    self._services.journal.note_next_hop_fault()
+                    self._services.recorder.note_next_hop_fault()
         return stamp(verdict, passage.id, self._config)
 
     async def _hold(
         self, message: Message, raw: Raw, recipients: list[Addressee], passage: Passage
     ) -> None:
-        if message.login:  # its recipients are elsewhere, where no one can release it
-            pass_on_tagged(passage, "its sender has logged in")
-        elif obstacle := _obstacle_to_serving(message, recipients):
+        if obstacle := _obstacle_to_serving(message, recipients):
             pass_on_tagged(passage, obstacle)
         else:
             await self._services.hold(passage, raw, message.sender, [it.party for it in recipients])

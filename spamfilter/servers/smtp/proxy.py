@@ -25,7 +25,7 @@ class Proxy:
     def __init__(self, services: Services) -> None:
         self.config = services.config
         self.hostname = services.hostname
-        self.journal = services.journal
+        self.recorder = services.recorder
         settings = self.config.proxy
         self.hop = open_hop(settings.next_hop, self.hostname, settings.next_hop_timeout)
         self._services = services
@@ -33,12 +33,7 @@ class Proxy:
     async def finish(self, envelope: Envelope, delivery: Delivery, incoming: Incoming) -> Reply:
         """Scan, deliver and log. The reply is a success only if every copy is safe."""
         arrival, cause = envelope.arrival, ""
-        details = {
-            "queue_id": envelope.forwarded.queue_id,
-            "reply": "",
-            "cause": "",
-            "observing": "only" if self.config.observe else "",
-        }
+        details = {"queue_id": envelope.forwarded.queue_id}
         passage = Passage(arrival.sender, arrival.recipients, incoming.size, details)
         admission = Admission(self.config, envelope.forwarded)
         try:
@@ -51,7 +46,7 @@ class Proxy:
             reply, cause = admission.answer(refusal), refusal.cause
             passage.refusal = reply.code
             if isinstance(refusal, LineDown):
-                self.journal.note_next_hop_fault()
+                self.recorder.note_next_hop_fault()
             if not isinstance(refusal, NextHopRefusal):
                 contact = self.config.contact
                 reply = reply.with_help(passage.id, contact, arrival.recipients, self.hostname)
@@ -60,7 +55,7 @@ class Proxy:
         finally:
             delivery.abandon()
         details.update(reply=f"{reply.code} {reply.text}", cause=cause)
-        self.journal.note(passage)
+        self.recorder.note(passage)
         return reply
 
     async def _pass_on(

@@ -11,11 +11,13 @@ from spamfilter.servers.smtp.envelope import Envelope, Forwarded, Party
 from spamfilter.servers.smtp.hop import deliver_copy
 from spamfilter.servers.smtp.proxy import open_hop
 from spamfilter.servers.smtp.reply import Refusal
-from spamfilter.service.holding import Written
+from spamfilter.service.holding import WrittenParty
 from spamfilter.service.quarantine import MAX_SENDING_SECONDS, NextHopDown
 
 
-def send_unfiltered(config: Config, sender: Written, recipient: Written, content: bytes) -> None:
+def send_unfiltered(
+    config: Config, sender: WrittenParty, recipient: WrittenParty, content: bytes
+) -> None:
     address = config.unfiltered_hop
 
     async def send() -> None:

@@ -187,7 +187,7 @@ class Session(SMTP):
             return replies.LOCAL_FAULT.encode()
         self._was_deferred |= not error.reply.is_permanent
         if isinstance(error, LineDown):
-            self._proxy.journal.note_next_hop_fault()
+            self._proxy.recorder.note_next_hop_fault()
         if error.cause:
             log.warning("%s", printable(error.cause))
         elif isinstance(error, NextHopRefusal):

@@ -129,13 +129,13 @@ class Session(Conversation):
         is_report = request.verb.startswith("REPORT")
         if request.verb != "CHECK" and not (is_report and request.version < (1, 3)):
             fields["Content-length"] = sum(map(len, body(judged)))
-        details = {"via": self.name, "observing": "only" if self.config.observe else ""}
+        details = {"via": self.name}
         applied = [judged.verdict] * len(recipients)
         passage = Passage(
             sender, recipients, len(message), details, judged.scan_id, arrived, applied
         )
         passage.refusal = GREYLISTED.code if is_greylisted else 0
-        self.services.journal.note(passage)
+        self.services.recorder.note(passage)
         await self.reply(fields, body(judged))
 
     async def _tell(self, request: Request, message: Raw) -> None:

@@ -89,7 +89,7 @@ class Digests:
         counts = (
             f"{n:,} {kind}" for kind, n in (("held", held), ("tagged", len(events) - held)) if n
         )
-        has_page = config.web.listen or config.web.url
+        has_page = config.web.base_url
         values = {
             "digest": digest,
             "events": sorted(events, key=lambda it: not it.is_held)[:MAX_LISTED],

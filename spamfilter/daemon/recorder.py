@@ -9,9 +9,9 @@ from spamfilter.daemon.meters import Meter
 from spamfilter.errors import UserError, printable
 from spamfilter.service.errands import Messenger
 from spamfilter.service.filter import Filter
-from spamfilter.service.passage import Journal, Passage
+from spamfilter.service.passage import Passage, Recorder
 from spamfilter.service.records import KeepRecords, record_of
-from spamfilter.store.history import Fate, Record
+from spamfilter.store.history import SEVERITY, Record
 
 BATCH_SECONDS = 1.0
 # Records are cheaper to make in a run, but no mail moves meanwhile.
@@ -19,14 +19,14 @@ PASSAGES_AT_ONCE = 20
 # While the database is locked. Past this, history is lost.
 MAX_WAITING_BYTES = 32 * 1024 * 1024
 MAX_CLOSING_SECONDS = 5.0
+RECORDS_AT_ONCE = 500
 
 _LINE_BYTES = 500  # roughly, in memory
-_FATES = list(Fate)
 
 log = logging.getLogger(__name__)
 
 
-class WorkerJournal(Journal):
+class WorkerRecorder(Recorder):
     def __init__(self, spam_filter: Filter, meter: Meter, tutor: Messenger) -> None:
         self._config = spam_filter.config
         self._users = spam_filter.users
@@ -35,16 +35,19 @@ class WorkerJournal(Journal):
         self._passages: list[Passage] = []
         self._records: list[Record] = []
         self._waiting_bytes = 0
-        self._fault = ""
+        self._warnings: set[str] = set()
         self._writing: asyncio.Task[None] | None = None
         self._is_closing = asyncio.Event()
 
     def note(self, passage: Passage) -> None:
+        passage.is_observed = self._config.observe
         log.info("%s", passage)
         verdicts = passage.verdicts
         if not (verdicts or passage.refusal):
             return  # the site's own mail, which is not filtered
-        fate = min(map(passage.fate, verdicts), key=_FATES.index, default=passage.fate(None))
+        fate = min(
+            map(passage.fate, verdicts), key=SEVERITY.__getitem__, default=passage.fate(None)
+        )
         self._meter.count_message(fate, max(time.time() - passage.time, 0))
         if verdicts and verdicts[0].evidence.is_partial:
             self._meter.count_unscanned()
@@ -68,29 +71,45 @@ class WorkerJournal(Journal):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._is_closing.wait(), BATCH_SECONDS)
                 self._make_records()
-                batch, self._records, self._waiting_bytes = self._records, [], 0
-                try:
-                    if batch:
-                        await self._tutor.ask(KeepRecords(batch))
-                        self._fault = ""
-                except UserError as error:
-                    self._lose(len(batch), str(error))
+                while self._records and await self._write_some():
+                    pass
         finally:
             self._writing = None
+
+    async def _write_some(self) -> bool:
+        """Returns whether to go on at once. What the database cannot take yet stays."""
+        batch = self._records[:RECORDS_AT_ONCE]
+        try:
+            if obstacle := await self._tutor.ask(KeepRecords(batch)):
+                self._warn(f"history is waiting: {obstacle}")
+                await asyncio.sleep(BATCH_SECONDS)
+                return False
+            self._warnings.clear()
+        except UserError as error:
+            self._lose(len(batch), str(error))
+        del self._records[: len(batch)]
+        self._waiting_bytes -= sum(map(_size_of, batch))
+        return len(batch) == RECORDS_AT_ONCE
 
     def _make_records(self) -> None:
         passages, self._passages = self._passages, []
         for passage in passages:
             if self._waiting_bytes > MAX_WAITING_BYTES:
-                self._lose(1, "the database has fallen behind")
-                continue
-            record = record_of(passage, self._users)
-            self._records.append(record)
-            parts = record.evidence, record.features, record.text or b""
-            self._waiting_bytes += sum(map(len, parts)) + _LINE_BYTES * len(record.lines)
+                self._lose(1, "too much is waiting for the database")
+            else:
+                self._records.append(record := record_of(passage, self._users))
+                self._waiting_bytes += _size_of(record)
 
     def _lose(self, records: int, cause: str) -> None:
         self._meter.count_lost_records(records)
-        if cause != self._fault:
-            log.warning("mail flows, but is missing from the history: %s", printable(cause))
-        self._fault = cause
+        self._warn(f"is missing from the history: {cause}")
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warnings:
+            log.warning("mail flows, but %s", printable(text))
+            self._warnings.add(text)
+
+
+def _size_of(record: Record) -> int:
+    parts = record.evidence, record.features, record.text or b""
+    return sum(map(len, parts)) + _LINE_BYTES * len(record.lines)
