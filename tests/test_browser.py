@@ -98,6 +98,22 @@ def test_finding_a_message_and_putting_it_right(site, hop, page):
     expect(page.get_by_label("password")).to_be_visible()
 
 
+def test_deleting_asks_first(site, page):
+    base = open_page(site)
+    site.serve()
+    submit(site, "holdme", to=[ANN, BOB])
+    log_in(page, base)
+    page.goto(f"{base}/quarantine")
+    press(page, "Delete")
+    assert sorted(site.held()[0]["recipients"]) == [ANN, BOB]
+    press(page, "Delete, and learn as spam")
+    expect(page.locator(".messages li")).to_have_count(1)
+    assert site.sql("SELECT label FROM lessons") == [("spam",)]
+    press(page, "Delete")
+    press(page, "Only delete")
+    assert not site.held()
+
+
 def test_checking_and_teaching_pasted_mail(site, page):
     base = open_page(site)
     site.serve()

@@ -47,7 +47,9 @@ def test_each_way_of_searching(site):
         ("--action", "Deliver,reject"): ["Grüße 100%", "refuseme now"],
         ("--since", today, "--until", today, "--action", "reject"): ["refuseme now"],
         ("--since", "1h", "--limit", "1"): ["refuseme now"],
-        ("--until", "1h"): [],
+        ("--until", "30m"): [],
+        ("X@",): ["tagme", "tagme"],
+        ('"shop.example"',): [],
     }.items():
         assert subjects(site, *words) == expected, words
     assert "not a date" in site.fails("history", "--since", "01/02/2026")
@@ -213,3 +215,14 @@ def test_hostile_text_does_nothing_in_a_terminal_or_a_log(site, form):
         assert logged["verdicts"] == [
             {"to": ANN, "action": "quarantine", "score": 11, "reasons": {"HOLDME": 11}}
         ]
+
+
+def test_quarantined_mail_is_found_by_what_became_of_it(site):
+    site.configure(thresholds={"quarantine": 10, "reject": 20})
+    site.serve()
+    for subject in ("holdme a.pdf", "holdme b.pdf", "tagme"):
+        send(site.port, message(Subject=subject))
+    site.run("quarantine", "release", site.history(count=3)[0]["id"], "--no-learn")
+    assert subjects(site, "--action", "held") == subjects(site, '"b.pdf"') == ["holdme b.pdf"]
+    assert subjects(site, "--action", "released,tag") == ["holdme a.pdf", "tagme"]
+    assert len(subjects(site, "--action", "quarantine,expired")) == 2

@@ -177,6 +177,8 @@ def test_a_users_threshold_holds_with_the_quarantine_off(site, hop):
     assert "tagme" in ann.ask("").text
     assert "between 2 and 15" in ann.post("/threshold", tag="0").text
     assert "expected a number" in ann.post("/threshold", tag="nan").text
+    assert "give the whole domain" in ann.post("/lists", kind="allow", entry="com").text
+    assert "allow bob@a.example" in ann.post("/lists", kind="allow", entry="B <Bob@a.example>").text
     ann.post("/threshold", tag="7,5")
     assert "tag from 7.5" in site.run("threshold", "--user", ANN).output
 
@@ -208,7 +210,8 @@ def test_corrections_are_counted_however_they_come(site, hop):
     for days in (1, 7, 30):
         shown = figures(f"/?days={days}")
         assert "Messages 7 3 tagged" in shown
-        assert "taken for spam 20.00% 1 corrected by people Spam missed 0.00% 0 corrected" in shown
+        assert "taken for spam 20.00% of good mail; 1 corrected" in shown
+        assert "Spam missed 0.00% of all spam; 0 corrected" in shown
     assert "TAGME +6: 3 0 1" in figures("/rules")
     site.run("forget", mail=copies[4])
     assert "TAGME +6: 3 0 0" in figures("/rules")
@@ -323,6 +326,10 @@ def test_the_api(site, hop):
     assert api.ask("/quarantine").json == {"messages": site.held()}
     assert api.ask(f"/quarantine/{held}").body.endswith(message(Subject="holdme"))
     assert api.ask(f"/quarantine/{held}?recipient={BOB}", method="DELETE").status == 200
+    assert api.ask(f"/quarantine/{held}/release?recipients={BOB}", b"").status == 400
+    assert api.ask(f"/quarantine/{held}/release", f"recipient={BOB}".encode()).status == 415
+    as_json = Visitor(api.base, **api.headers, **{"Content-Type": "application/json"})
+    assert as_json.ask("/learn?label=spam", b'{"id": "1"}').status == 415
     hop.answers["MAIL"] = DROP
     assert api.ask(f"/quarantine/{held}/release", b"").status == 409
     hop.reset()
@@ -333,6 +340,7 @@ def test_the_api(site, hop):
         ("/check", b"", 400),
         ("/check?client=x", raw, 400),
         ("/history?limit=x", None, 400),
+        ("/history?limit=0", None, 400),
         ("/history?since=%00", None, 400),
         ("/history?q=%00", None, 400),
         ("/nothing", None, 404),

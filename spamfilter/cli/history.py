@@ -93,7 +93,7 @@ def print_events(events: Sequence[Event]) -> None:
     "actions",
     multiple=True,
     metavar="ACTION",
-    help="deliver, tag, quarantine, reject or defer.",
+    help="deliver, tag, quarantine, reject or defer; or held, released, deleted or expired.",
 )
 def history(limit: int | None, as_json: bool, **asked: Any) -> None:
     """Find what happened to mail, with a line for each recipient.
@@ -101,6 +101,7 @@ def history(limit: int | None, as_json: bool, **asked: Any) -> None:
     Each WORD is an address, a domain, an ID or a part of the subject.
     """
     from spamfilter.service.as_json import event_as_json
+    from spamfilter.service.history import SEARCH_HINT
 
     events = search(limit=DEFAULT_ROWS if limit is None else limit, is_held=False, **asked)
     if as_json:
@@ -108,10 +109,12 @@ def history(limit: int | None, as_json: bool, **asked: Any) -> None:
             click.echo(json.dumps(event_as_json(event)))
     elif events:
         print_events(events)
+    elif not settings().history.enabled:
+        say("Nothing found: the history is off.")
     else:
-        say(
-            "Nothing found." if settings().history.enabled else "Nothing found: the history is off."
-        )
+        say("Nothing found.")
+        if asked["words"]:
+            warn(SEARCH_HINT)
 
 
 @click.command()

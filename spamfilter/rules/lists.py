@@ -18,6 +18,7 @@ SITE = ""  # in place of a user: the entry holds for everyone
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z][a-z0-9_-]{0,62}")
 _WILDCARD = re.compile(r"^(?:\*?@)?(?:\*?\.)?")
 _LOCAL_PART = re.compile(r'"[^"]+"|[^\s<>@",;*]+')
+_NAMED = re.compile(r"[^<>@]*<([^<>]+@[^<>]+)>")
 _LIKE_NETWORK = re.compile(r"[\d.]+(?:/.*)?|[^@]*:[^@]*|\[.*")
 
 
@@ -53,8 +54,7 @@ class Senders:
 
 def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
     """Raises `ValueError` with the cause."""
-    text = text.strip().strip("<>").lower()
-    user = user.strip().strip("<>").lower()
+    text, user = _bare(text), _bare(user)
     if not (text + user).isprintable():
         raise ValueError(f"{text!r} or its recipient has characters that cannot be shown")
     if user and "@" not in user and "." not in user:
@@ -70,6 +70,12 @@ def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
     else:
         value = _address_or_domain(text)
     return Entry(kind, _address_or_domain(user) if user else SITE, value)
+
+
+def _bare(typed: str) -> str:
+    """Addresses are often pasted with their name: Ann Lee <ann@example.org>."""
+    named = _NAMED.fullmatch(typed.strip())
+    return (named[1] if named else typed).strip().strip("<>").lower()
 
 
 def read_list_files(files: ListFiles) -> list[Entry]:

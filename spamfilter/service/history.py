@@ -12,17 +12,22 @@ from spamfilter.service.explanation import Explanation
 from spamfilter.service.personal import stored_names
 from spamfilter.store.database import Store
 from spamfilter.store.held import read_held
-from spamfilter.store.history import Fate, read_scan
+from spamfilter.store.history import Fate, State, read_scan
 from spamfilter.store.search import Event, Query, find_events
 from spamfilter.store.tallies import read_taught_labels
 from spamfilter.users import ADMINISTRATOR, Users
 
 MAX_QUERY_CHARS = 500
+SEARCH_HINT = (
+    'Put a word in double quotes to look for it in subjects, as in "invoice.pdf". '
+    "ann@ finds that name in any domain."
+)
 
 _ID = re.compile(r"[0-9A-F]{12}")
 _DOMAIN = re.compile(r"(?:[\w-]+\.)+[^\W\d][\w-]+")
-_AGO = re.compile(r"(\d{1,5}) ?([hdw])")
-_UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
+_AGO = re.compile(r"(\d{1,5}) ?([mhdw])")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_AFTER_HOLDING = (State.HELD, State.RELEASED, State.DELETED, State.EXPIRED)
 _SHOWN_TO_USERS = (Fate.TAG, Fate.QUARANTINE)
 
 
@@ -33,11 +38,12 @@ class History:
         self.user = user
 
     def find(self, query: Query, limit: int | None, offset: int = 0) -> list[Event]:
-        if "@" in query.address:
+        if "@" in query.address.rstrip("@"):
             query = replace(query, addressee=self.users.name_of(query.address))
         if self.user != ADMINISTRATOR:
             wanted = [it for it in query.actions if it in _SHOWN_TO_USERS]
-            query = replace(query, user=self.user, actions=wanted or _SHOWN_TO_USERS)
+            actions = wanted if wanted or query.states else _SHOWN_TO_USERS
+            query = replace(query, user=self.user, actions=actions)
         with self.store.reading() as connection:
             return find_events(connection, query, limit, offset)
 
@@ -99,21 +105,28 @@ def typed_query(
         bare = word.strip("<>,;.")
         if not scan_id and _ID.fullmatch(bare.upper()):
             scan_id = bare
-        elif not address and ("@" in bare.strip("@") or _DOMAIN.fullmatch(bare.lstrip("@"))):
+        elif not address and _is_address(bare):
             address = bare
         else:
             subject += " " + word.strip('"')
     names = " ".join(actions).replace(",", " ").lower().split()
-    if unknown := [name for name in names if name not in list(Fate)]:
-        raise UserError(f"the action {unknown[0]!r} is not one of {', '.join(Fate)}")
+    known = [*Fate, *_AFTER_HOLDING]
+    if unknown := [name for name in names if name not in known]:
+        raise UserError(f"the action {unknown[0]!r} is not one of {', '.join(known)}")
     return Query(
         id=scan_id and checked_id(scan_id),
         address=address.strip().strip("<>").removeprefix("*").removeprefix("@"),
         subject=subject,
-        actions=[*map(Fate, names)],
+        actions=[Fate(it) for it in names if it in list(Fate)],
+        states=[State(it) for it in names if it in _AFTER_HOLDING],
         since=_moment(since, is_end=False),
         until=_moment(until, is_end=True),
     )
+
+
+def _is_address(word: str) -> bool:
+    bare = word.lstrip("@")
+    return not word.endswith('"') and ("@" in bare or bool(_DOMAIN.fullmatch(bare)))
 
 
 def _moment(typed: str, *, is_end: bool) -> float | None:
@@ -122,9 +135,9 @@ def _moment(typed: str, *, is_end: bool) -> float | None:
         return None
     try:
         if ago := _AGO.fullmatch(typed.lower()):
-            return (datetime.now() - int(ago[1]) * _UNITS[ago[2]]).timestamp()
+            return (datetime.now() - timedelta(**{_UNITS[ago[2]]: int(ago[1])})).timestamp()
         is_day = len(typed) <= len("2026-03-31")
         return (datetime.fromisoformat(typed) + timedelta(days=is_end and is_day)).timestamp()
     except (ValueError, OverflowError):
-        expected = "such as 2026-03-31, '2026-03-31 14:00', or 2h, 7d or 4w for that long ago"
+        expected = "such as 2026-03-31, '2026-03-31 14:00', or 30m, 2h, 7d or 4w for that long ago"
         raise UserError(f"{typed[:40]!r} is not a date; expected {expected}") from None

@@ -16,6 +16,9 @@ _RIVALS = (Kind.ALLOW, Kind.ALLOW_AUTHENTICATED, Kind.BLOCK)  # each replaces th
 
 def add_entries(config: Config, entries: Sequence[Entry], *, limited: bool = False) -> list[str]:
     """An entry replaces its opposite. Returns what was done, in words."""
+    for entry in entries if limited else ():
+        if entry.kind.allows and entry.value.isalpha():
+            raise UserError(f"{entry.value!r} would let in all who end so: give the whole domain")
     in_files = set(read_list_files(config.lists))
     done = []
     with Store(config.database).writing() as connection:

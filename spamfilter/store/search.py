@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, or_, select
 
 from spamfilter.learners.protocol import Label
 from spamfilter.store.history import Fate, State, address_key
@@ -42,11 +42,12 @@ class Query:
     """All that is given must fit."""
 
     id: str = ""
-    address: str = ""  # or a domain: of the sender, the author or the recipient
+    address: str = ""  # or a domain, or `name@`: of the sender, the author or the recipient
     addressee: str = ""  # the user to whom that address belongs, whose other mail fits too
     subject: str = ""  # words that are all in it
     user: str | None = None
     actions: Collection[Fate] = ()
+    states: Collection[State] = ()  # of quarantined mail, which fits besides those actions
     is_held: bool = False
     is_unannounced: bool = False
     since: float | None = None
@@ -86,6 +87,9 @@ def as_event(row: Any) -> Event:
 def _ways(query: Query) -> list[list[ColumnElement[bool]]]:
     if not query.address:
         return [[]]
+    if query.address.endswith("@"):
+        written = (_COLUMNS.recipient, _COLUMNS.sender, _COLUMNS.author)
+        return [[or_(*(it.istartswith(query.address, autoescape=True) for it in written))]]
     if "@" in query.address:
         own = [[_COLUMNS.username == query.addressee]] if query.addressee else []
         return [*([key == address_key(query.address)] for key in _KEYS), *own]
@@ -101,8 +105,10 @@ def _conditions(query: Query) -> Iterator[ColumnElement[bool]]:
         yield _COLUMNS.id == query.id
     if query.user is not None:
         yield (_COLUMNS.username + "" if query.id else _COLUMNS.username) == query.user
-    if query.actions:
-        yield action.in_(query.actions)
+    if query.actions or query.states:
+        yield action.in_([*query.actions, *([Fate.QUARANTINE] if query.states else [])])
+    if query.states and Fate.QUARANTINE not in query.actions:
+        yield (action != Fate.QUARANTINE) | _COLUMNS.state.in_(query.states)
     if query.is_held:
         yield (action == Fate.QUARANTINE) & (_COLUMNS.state == State.HELD)
     if query.is_unannounced:

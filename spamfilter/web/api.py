@@ -25,6 +25,16 @@ from spamfilter.web.forms import asked_query
 MAX_ROWS = 1_000
 MAX_OFFSET = 100_000
 
+_SEARCH = ("q", "id", "address", "subject", "action", "since", "until", "user", "limit", "offset")
+_PARAMETERS = {
+    "api.check": Circumstances._fields,
+    "api.learn": ("label", "user", "id"),
+    "api.history": _SEARCH,
+    "api.held": _SEARCH,
+    "api.release": ("recipient",),
+    "api.delete": ("recipient",),
+}
+
 routes = Blueprint("api", __name__, url_prefix="/api")
 
 
@@ -34,6 +44,18 @@ def require_right() -> None:
     assert request.url_rule is not None
     if (right := Right(request.url_rule.rule.split("/")[2])) not in g.rights:
         abort(403, f"This token does not allow {right}.")
+
+
+@routes.before_request
+def refuse_misplaced_input() -> None:
+    """With `recipient` misspelt or in the body, a release would go to everyone."""
+    known = _PARAMETERS.get(request.endpoint or "", ())
+    if unknown := [name for name in request.args if name not in known]:
+        raise UserError(f"{unknown[0]!r} is not a parameter here: {', '.join(known) or 'none is'}")
+    takes_message = request.endpoint in ("api.check", "api.learn")
+    is_wrapped = request.is_json or request.mimetype == "multipart/form-data"
+    if is_wrapped if takes_message else request.get_data():
+        abort(415, "Parameters go in the query string. A body can only be a message, as it is.")
 
 
 @routes.post("/check")
@@ -98,14 +120,14 @@ def delete(scan_id: str) -> ResponseReturnValue:
 def _found(*, is_held: bool) -> list[Event]:
     user = backend().users.checked_name(request.args["user"]) if "user" in request.args else None
     query = replace(asked_query(), is_held=is_held, user=user)
-    limit, offset = _number("limit", 100, MAX_ROWS), _number("offset", 0, MAX_OFFSET)
+    limit, offset = _number("limit", 100, 1, MAX_ROWS), _number("offset", 0, 0, MAX_OFFSET)
     return backend().history().find(query, limit, offset)
 
 
-def _number(name: str, default: int, most: int) -> int:
+def _number(name: str, default: int, least: int, most: int) -> int:
     number = request.args.get(name, -1, type=int) if name in request.args else default
-    if not 0 <= number <= most:
-        raise UserError(f"{name} is a whole number up to {most:,}")
+    if not least <= number <= most:
+        raise UserError(f"{name} is a whole number from {least} to {most:,}")
     return number
 
 

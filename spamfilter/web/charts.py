@@ -68,7 +68,7 @@ def corrections(figures: Overview) -> Bars:
         Series("Good mail taken for spam", Fate.REJECT, shares(Label.HAM)),
         Series("Spam missed", Fate.TAG, shares(Label.SPAM)),
     ]
-    caption = "Verdicts that a person corrected, as a share of the mail that arrived then."
+    caption = "Verdicts that a person corrected, as a share of all mail, good and bad."
     return Bars("Corrections", caption, _times(figures), series, "%")
 
 

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from spamfilter.errors import NotFound, UserError, one_line, printable
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.parse import attached_files
+from spamfilter.service.history import SEARCH_HINT
 from spamfilter.service.quarantine import Quarantine, Settlement
 from spamfilter.store.history import Fate
 from spamfilter.store.lessons import Lesson, Origin, Via
@@ -88,17 +89,14 @@ def act(scan_id: str) -> ResponseReturnValue:
             _report(
                 "Released", quarantine.release(scan_id, recipients, backend().send, backend().teach)
             )
+        elif wish == "consider deleting":
+            return render_template("delete.html", it=event, recipients=recipients)
         elif wish == "delete":
+            if "learn" in request.form:
+                _teach(event, Label.SPAM)
             _report("Deleted", quarantine.delete(scan_id, recipients))
         elif wish in list(Label):
-            lesson = Lesson(Label(wish), Origin.PERSON, g.user, Via.WEB)
-            backend().teach(history.message(scan_id), lesson)
-            log.info("web: %s taught as %s by %s", scan_id, wish, _who())
-            notify(
-                "Learned as spam."
-                if lesson.label is Label.SPAM
-                else _AFTER_HAM.get(event.action, "Learned as good mail.")
-            )
+            _teach(event, Label(wish))
         else:
             abort(400, "Say what to do with the message.")
     return go_back(url_for(".message", scan_id=scan_id))
@@ -126,9 +124,20 @@ def _listing(*, is_held: bool) -> ResponseReturnValue:
         taught=history.taught_labels(events),
         asked={name: value for name, value in asked.items() if value},
         problem=problem,
+        hint=SEARCH_HINT,
         page=page,
         has_more=len(events) > PAGE_ROWS and page < MAX_PAGES,
     ), 400 if problem else 200
+
+
+def _teach(event: Event, label: Label) -> None:
+    lesson = Lesson(label, Origin.PERSON, g.user, Via.WEB)
+    backend().teach(backend().history(g.user).message(event.id), lesson)
+    log.info("web: %s taught as %s by %s", event.id, label, _who())
+    if label is Label.SPAM:
+        notify("Learned as spam.")
+    else:
+        notify(_AFTER_HAM.get(event.action, "Learned as good mail."))
 
 
 def _report(verb: str, done: Settlement) -> None:
