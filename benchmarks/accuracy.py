@@ -24,13 +24,13 @@ from installation import Installation
 from machine import enter_private_network
 from peers import PEERS
 
-from spamfilter.config import LearnerName
+from spamfilter.config.learning import INCREMENTAL
 from spamfilter.evaluation.index import read_index
 from spamfilter.evaluation.metrics import Scored, after_warm_up, misordered
 from spamfilter.evaluation.run import Result
 from spamfilter.learners.protocol import Label
 
-FILTERS = (*LearnerName, *PEERS)
+FILTERS = (*INCREMENTAL, *PEERS)
 
 Judged = tuple[float, bool]  # the score, and whether that is spam
 
@@ -47,7 +47,7 @@ _HARDENED = ("bayes", "blend", "bogofilter")
 _WITH_RULES = ("bayes", "SpamAssassin", "rspamd")
 TRIALS = {
     "sa": Trial("`sa`", "sa", FILTERS),
-    "enron1": Trial("`enron1`", "enron1", (*LearnerName, "bogofilter"), has_headers=False),
+    "enron1": Trial("`enron1`", "enron1", (*INCREMENTAL, "bogofilter"), has_headers=False),
     "padded": Trial("`sa`, spam padded", "sa", _HARDENED, with_padded_spam),
     "unforeseen": Trial(
         "`sa`, padded but never taught so", "sa", _HARDENED, with_unforeseen_padding

@@ -2,14 +2,19 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from spamfilter.categories.sorter import Sorter, Sorting
+from spamfilter.config import Config
 from spamfilter.facts import Facts, Finding
 from spamfilter.features.fingerprint import Fingerprint
-from spamfilter.features.groups import Features, Observed, extract
-from spamfilter.learners.clues import Clue, clues_by_group, leading_features, strongest_clues
+from spamfilter.features.groups import Features, extract
+from spamfilter.features.lens import Lens
+from spamfilter.learners.clues import clues_by_group, leading_features, strongest_clues
 from spamfilter.learners.model import Model, Opinion
+from spamfilter.learners.panel import Panel
 from spamfilter.learners.precedents import Precedents
-from spamfilter.learners.protocol import Label
+from spamfilter.learners.protocol import Clue, Label
 from spamfilter.mail.copy import Copy
 from spamfilter.mail.message import Mail
 from spamfilter.mail.mime import first
@@ -35,7 +40,9 @@ class Evidence:
     approach: Approach | None = None
     message_id: str = ""
     matched: Collection[str] = ()  # the rules and signs, as the learner saw them
+    marks_negation: bool = False
     features: Features = field(default_factory=dict)
+    sorting: Sorting | None = None
     # These two are only for a message that has just arrived.
     sealed_facts: str = ""  # for its header
     copy: Copy | None = None  # for the history
@@ -45,38 +52,59 @@ class Evidence:
         return strongest_clues(self.all_clues)
 
     @property
+    def category(self) -> str | None:
+        return self.sorting.category if self.sorting else None
+
+    @property
     def is_partial(self) -> bool:
         return self.opinion is None
+
+
+class Knowledge(NamedTuple):
+    """All that has been taught."""
+
+    model: Model
+    precedents: Precedents
+    lens: Lens
+    panel: Panel
+    sorter: Sorter | None
 
 
 def scan(
     mail: Mail,
     facts: Facts,
     rules: RuleSet,
-    model: Model,
-    precedents: Precedents,
+    knowledge: Knowledge,
+    config: Config,
     *,
     with_clues: bool = False,
     for_users: bool = False,
 ) -> Evidence:
     """`for_users` adds what their overlays and ledgers are matched with."""
-    observed = Observed(mail, rules.match(mail, facts))
-    features = extract(observed, model.groups)
-    opinion = model.opinion(features)
+    model, precedents, lens, panel, sorter = knowledge
+    matched = rules.match(mail, facts)
+    hits = (*_listed(facts), *rules.hits(matched, model.rules_fired))
+    observed = lens.observe(mail, matched)
+    features = extract(observed, model.groups.union(panel.groups, sorter.groups if sorter else ()))
+    lead = sum(hit.points for hit in hits) - config.thresholds.spam_from if panel.fitted else 0
+    opinion = panel.opinion(model.opinion(features), features, observed, lead)
     leading = leading_features(features, opinion.weights()) if with_clues else {}
+    plain = {} if observed.marks_negation else features  # as those of lessons are stored
     return Evidence(
         mail.subject,
         facts,
         _senders(mail, facts),
-        (*_listed(facts), *rules.hits(observed.rules, model.rules_fired)),
+        hits,
         opinion,
-        clues_by_group(observed, leading),
-        precedents.label_of(mail, features),
-        Fingerprint.of(mail, features) if for_users else None,
-        Approach.of(mail, observed.rules, rules.known) if for_users else None,
+        clues_by_group(observed, leading, opinion.clues) if with_clues else {},
+        precedents.label_of(mail, plain),
+        Fingerprint.of(mail, plain) if for_users else None,
+        Approach.of(mail, matched, rules.known) if for_users else None,
         first(mail.fields, "message-id"),
         observed.rules,
+        observed.marks_negation,
         features,
+        sorter.sort(features, config.categories.confidence) if sorter else None,
     )
 
 

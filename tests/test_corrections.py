@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from spamfilter.config import LearnerName, load_config
+from spamfilter.config import load_config
+from spamfilter.config.learning import INCREMENTAL
 from spamfilter.service import automatic
 from spamfilter.service.filter import untaught_filter
 from spamfilter.service.teacher import Teacher
@@ -20,7 +21,7 @@ OFFER = sample_text("ham", 500) + " offer https://shop.example/a"
 RULE = {"name": "OFFER", "body": "offer", "points": 8}
 
 
-@pytest.mark.parametrize("name", list(map(str, LearnerName)))
+@pytest.mark.parametrize("name", list(map(str, INCREMENTAL)))
 def test_one_correction_holds_for_a_copy_with_any_learner(site, name):
     site.configure(learner=name)
     site.teach(60)

@@ -151,6 +151,8 @@ def test_systemd_is_told_of_each_state(site, hop):
         ("spamfilter-sync.timer", None),
         ("spamfilter-digest.service", 20),
         ("spamfilter-digest.timer", None),
+        ("spamfilter-train.service", 20),
+        ("spamfilter-train.timer", None),
     ],
 )
 def test_the_units_are_valid_and_hardened(tmp_path, require, name, exposure):

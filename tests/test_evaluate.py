@@ -78,7 +78,7 @@ def test_learners_are_compared_and_a_wrong_label_is_the_worst_mistake(site, inde
     assert logistic["worst_mistakes"][0]["score"] != bayes["worst_mistakes"][0]["score"]
     assert bayes["confusion"] == {"spam": {"spam": 20, "ham": 0}, "ham": {"spam": 1, "ham": 20}}
     assert "odd.eml" in site.run("evaluate", index).stdout.partition("Worst mistakes")[2]
-    assert "svm is not all, or one of bayes" in site.fails("evaluate", index, "--learner", "svm")
+    assert "oracle is not one of bayes" in site.fails("evaluate", index, "--learner", "oracle")
 
 
 def test_no_file_is_spoilt_by_a_run_that_fails(site, index):

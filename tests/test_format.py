@@ -21,7 +21,7 @@ from spamfilter.sender.record import unsealed
 from spamfilter.service.access import Access
 from spamfilter.store import models, tables
 from spamfilter.store.database import Store
-from tests.support.mail import message, multipart, newsletter, sample
+from tests.support.mail import kind_of_mail, message, multipart, newsletter, sample, teach_kinds
 from tests.support.smtp import send
 from tests.support.web import PASSWORD
 
@@ -34,6 +34,10 @@ MESSAGE = b"Received: from a (a.example [192.0.2.7]) by mx\r\nX-Odd: One two\r\n
 RECORD = (
     "1lSMV2EAzhZRnEePFWyJhQGEuZXhhbXBsZSIsIjE5Mi4wLjIuNyIsImgiLFtbInBhc3MiLCJhLmV4YW1wbGUiLCIiX"
     "SxbXSxbIiIsIiIsIiJdLFsiIiwiIiwiIl0sW1siTCIsIngiLDJdXV0sWyJTUEZfUEFTUyJdXQ=="
+)
+KINDS, TRAINED = (
+    ("receipt", "phishing"),
+    ("svm", "knn", "gaussian", "word-vectors", "doc2vec", "cnn"),
 )
 DIGESTS = {
     "header/1": "2280022b2a081c4d",
@@ -59,6 +63,8 @@ def make_store(site):
     site.run("block", "bad.example", "--user", "ann@example.test")
     site.run("threshold", "--user", "ann@example.test", "4")
     site.run("password", mail=PASSWORD)
+    teach_kinds(site, KINDS, 5)
+    site.run("train", "--learner", ",".join(TRAINED))
     site.configure(thresholds={"quarantine": 5})
     daemon = site.serve("--next-hop", "maildir:Maildir")
     send(site.port, sample("spam", 77))
@@ -137,6 +143,13 @@ def test_a_store_of_each_format_opens_whole(site, hop, number):
             assert Access(store, WebSettings()).is_password(PASSWORD)
         site.run("quarantine", "release", "--no-learn", held["id"])
         assert hop.delivered[0].raw.endswith(sample("spam", 77))
+    if number >= 5:
+        assert site.check(kind_of_mail("receipt", 99))["category"] == "receipt"
+        for name in TRAINED:
+            site.configure(learner=name)
+            spam, ham = (site.check(sample(it, 99))["learner"] for it in ("spam", "ham"))
+            assert spam["name"] == name and spam["points"] > ham["points"]
+        site.configure(learner="bayes")
     # The site takes no user's word against mail from an author whom it knows as good.
     site.run(
         "learn", "--spam", "--user", "bob", mail=sample("spam", 50, From="person1@club.example")

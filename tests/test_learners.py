@@ -7,7 +7,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
-from spamfilter.config import LearnerName
+from spamfilter.config.learning import INCREMENTAL
 from spamfilter.features.groups import Observed, extract
 from spamfilter.learners.protocol import Label, Step
 from spamfilter.learners.recipes import RECIPES
@@ -61,7 +61,7 @@ def scores(site):
     return [site.check(sample(label, 99))["score"] for label in ("spam", "ham")]
 
 
-@pytest.mark.parametrize("name", list(map(str, LearnerName)))
+@pytest.mark.parametrize("name", list(map(str, INCREMENTAL)))
 def test_a_change_of_learner_gives_what_any_order_of_import_would(site, name):
     site.teach()
     site.configure(learner=name)

@@ -20,6 +20,7 @@ from spamfilter.store import lessons, models
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import Lesson, Origin
 from spamfilter.store.models import StoredModel
+from spamfilter.store.packing import unpack_features
 from tests.support.mail import html, mbox, message, multipart, sample, sample_text
 from tests.support.site import COMMAND, wait_for
 
@@ -33,7 +34,7 @@ def assert_counts_equal_the_counted_lessons(site):
         for number, (_, label, weight, _) in standings.items():
             given = lessons.read_lessons(connection, number).values()
             assert lessons.deciding(given).label is label
-            features = lessons.read_taught(connection, number).features
+            features = unpack_features(lessons.read_one_kept(connection, number).features)
             expected.learners[config.learner].apply(Step(features, label, weight))
         assert connection.exec_driver_sql("SELECT count(*) FROM messages").scalar() == len(
             standings

@@ -10,7 +10,17 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.dovecot import ACCOUNT, PASSWORD, Dovecot, messages_in, move_all
-from tests.support.mail import GTUBE, field, forwarded, is_tagged, message, newsletter, sample
+from tests.support.mail import (
+    GTUBE,
+    field,
+    forwarded,
+    is_tagged,
+    kind_of_mail,
+    message,
+    newsletter,
+    sample,
+    teach_kinds,
+)
 from tests.support.postfix import Postfix
 from tests.support.site import Site, free_port, open_folder, wait_for
 from tests.support.smtp import Client
@@ -253,3 +263,14 @@ def test_held_mail_reaches_the_inbox_only_once_it_is_released(server):
     server.postfix.wait_until_idle()
     subjects = [field(raw, "Subject") for raw in mail_of(server, HOLDER, "INBOX")]
     assert sorted(subjects) == [["Alone"], ["Shared"]]
+
+
+def test_sieve_files_by_category(server):
+    user, site = someone(), server.site
+    teach_kinds(site, ("receipt", "newsletter"), 10)
+    wait_for(
+        lambda: b"Category" in site.run("filter", mail=kind_of_mail("receipt", 0)).stdout_bytes
+    )
+    deliver(server, kind_of_mail("receipt", 99), user)
+    assert len(mail_of(server, user, "Receipts")) == 1
+    site.run("forget", "--category", "receipt", "--all")

@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from spamfilter.config import load_config
 from spamfilter.daemon.meters import Meters
-from spamfilter.learners.clues import Clue
+from spamfilter.learners.protocol import Clue
 from spamfilter.service.filter import untaught_filter
 from spamfilter.store.database import Store
 from spamfilter.web.app import create_app

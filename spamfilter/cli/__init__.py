@@ -19,6 +19,7 @@ from spamfilter.cli.quarantine import digest, quarantine
 from spamfilter.cli.rules import rules
 from spamfilter.cli.serve import config, serve
 from spamfilter.cli.sync import sync
+from spamfilter.cli.train import train
 from spamfilter.cli.users import correspondents, lessons, users
 from spamfilter.errors import UserError, printable
 
@@ -66,7 +67,7 @@ def main(context: click.Context, file: Path | None) -> None:
 
 for command in (
     *(serve, config, check, filter_message, evaluate, rules),
-    *(learn, forget, sync, stats, users, lessons, correspondents),
+    *(learn, forget, train, sync, stats, users, lessons, correspondents),
     *(allow, block, lists, import_from, doctor),
     *(history, explain, quarantine, digest, password, token, link, threshold),
 ):

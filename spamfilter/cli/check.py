@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamfilter.cli.common import EXIT_ERROR, Reading, say, settings, still_needs
+from spamfilter.cli.common import EXIT_ERROR, Reading, say, settings, still_needs, warn_of
 from spamfilter.errors import UserError
 
 if TYPE_CHECKING:
-    from spamfilter.learners.clues import Clue
+    from spamfilter.learners.protocol import Clue
     from spamfilter.rules.rule import Hit
     from spamfilter.verdict import Verdict
 
 EXIT_SPAM = 1
-MAX_CLUE_CHARS = 60
+MAX_CLUE_CHARS = 120
 
 
 @click.command()
@@ -52,6 +52,7 @@ def check(
     config = settings()
     reading = Reading(paths)
     spam_filter = load_filter(config, user)
+    warn_of(spam_filter.panel.problems)
     finder = context.with_resource(closing(FactFinder(spam_filter, may_look_up=not no_dns)))
     labels: set[str] = set()
     for name, message in reading.with_progress("Checking"):
@@ -77,6 +78,9 @@ def _in_words(name: str, verdict: Verdict) -> Iterator[str]:
     required = "" if verdict.required is None else f", spam from {verdict.required:g}"
     yield f"{name}: {verdict.label} ({verdict.action}), score {verdict.shown_score}{required}"
     yield f"  Subject: {evidence.subject}"
+    if sorting := evidence.sorting:
+        doubt = "" if sorting.is_sure else "unsure; perhaps "
+        yield f"  Category: {doubt}{sorting.likeliest} ({sorting.confidence:.0%})"
     yield from (f"  {line}." for line in in_words(evidence.facts))
     yield from reasons_in_words(
         verdict.hits,

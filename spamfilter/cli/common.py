@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -17,6 +17,7 @@ from spamfilter.errors import UserError, printable
 if TYPE_CHECKING:
     from spamfilter.addresses import Address
     from spamfilter.config import Config
+    from spamfilter.config.learning import LearnerName
     from spamfilter.learners.protocol import Label
     from spamfilter.mail.saved import SavedMessage
 
@@ -58,6 +59,29 @@ def local_time(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def learned(label: str, outcomes: Mapping[Any, int]) -> str:
+    return (
+        f"{label.capitalize()}: {outcomes['new']:,} learned, {outcomes['corrected']:,} corrected, "
+        f"{outcomes['unchanged']:,} already known"
+    )
+
+
+def warn_of(problems: Iterable[str]) -> None:
+    for problem in problems:
+        warn(f"Warning: {problem}.")
+
+
+def named_learners(given: Sequence[str]) -> list[LearnerName]:
+    from spamfilter.config.learning import INCREMENTAL, LearnerName
+
+    known: dict[str, Sequence[LearnerName]] = {it: [it] for it in LearnerName}
+    known |= {"all": INCREMENTAL, "batch": [it for it in LearnerName if not it.is_incremental]}
+    names = " ".join(given).replace(",", " ").replace("_", "-").lower().split()
+    if unknown := [name for name in names if name not in known]:
+        raise UserError(f"--learner: {unknown[0]} is not one of {', '.join(known)}")
+    return [*dict.fromkeys(learner for name in names for learner in known[name])]
 
 
 def still_needs(needed: Iterable[tuple[str, int]]) -> str:
@@ -138,14 +162,34 @@ def progress(items: Iterable[T], doing: str, total: int) -> Iterator[T]:
     if not sys.stderr.isatty() or total == 1:
         yield from items
         return
+    with measured_progress() as report:
+        for done, item in enumerate(items):
+            report(doing, done, total)
+            yield item
+
+
+@contextmanager
+def measured_progress(title: str = "") -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function to call with what is being done, how much is done, and the total."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
     from rich import progress as bars
     from rich.console import Console
 
-    columns = (doing, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    text = bars.TextColumn("{task.description}", markup=False)
+    columns = (text, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
     with bars.Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
-        yield from bar.track(items, total=total)
+        task = bar.add_task(title, total=None)
+
+        def report(doing: str, done: int, total: int) -> None:
+            if not done:
+                bar.reset(task, description=f"{title}: {doing}" if title else doing, total=total)
+            bar.update(task, completed=done)
+
+        yield report
 
 
 @contextmanager

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +18,7 @@ from spamfilter.cli.common import (
     Reading,
     counted,
     labelled_readings,
+    named_learners,
     progress,
     say,
     settings,
@@ -24,9 +27,11 @@ from spamfilter.cli.common import (
 from spamfilter.errors import UserError
 
 if TYPE_CHECKING:
-    from spamfilter.config import LearnerName
+    from spamfilter.config import Config
     from spamfilter.evaluation.arrival import Arrivals
+    from spamfilter.evaluation.index import Listed
     from spamfilter.evaluation.run import Labelled
+    from spamfilter.mail.saved import SavedMessage
 
 _OUTPUT = click.Path(path_type=Path, dir_okay=False, readable=False, writable=True)
 
@@ -35,7 +40,12 @@ _OUTPUT = click.Path(path_type=Path, dir_okay=False, readable=False, writable=Tr
 @click.argument("index", type=click.Path(path_type=Path), required=False)
 @click.option("--spam", multiple=True, metavar="PATH...", help="Spam, instead of an INDEX.")
 @click.option("--ham", multiple=True, metavar="PATH...", help="Good mail, instead of an INDEX.")
-@click.option("--learner", "names", multiple=True, metavar="NAME,...", help="Compare; or all.")
+@click.option(
+    "--learner", "names", multiple=True, metavar="NAME,...", help="Compare; or all, or batch."
+)
+@click.option(
+    "--split", metavar="SHARE", help="Teach only the first, such as 70%, and score the rest."
+)
 @click.option("--untaught", is_flag=True, help="Teach nothing, as on the first day.")
 @click.option("--scores", type=_OUTPUT, metavar="OUT", help="Write the first learner's scores.")
 @click.option("--report", type=_OUTPUT, metavar="FILE", help="Write an HTML report.")
@@ -45,6 +55,7 @@ def evaluate(
     spam: Sequence[str],
     ham: Sequence[str],
     names: Sequence[str],
+    split: str | None,
     untaught: bool,
     scores: Path | None,
     report: Path | None,
@@ -53,37 +64,88 @@ def evaluate(
     """Measure accuracy, in a throw-away store.
 
     Each message is scored, and then taught, in order of arrival. INDEX has a line for each:
-    spam or ham, and then its path.
+    its label, and then its path. Labels other than spam and ham measure categories.
     """
     from spamfilter.evaluation import metrics, run, summary
+    from spamfilter.evaluation.index import read_index
     from spamfilter.evaluation.report import html_report
 
     if bool(index) == bool(spam or ham):
         raise click.UsageError("name either an INDEX, or --spam and --ham")
+    if split and untaught:
+        raise click.UsageError("give either --split or --untaught")
     _check_outputs(index, scores, report)
-    config = settings()
-    learners = _learners(names) or [config.learner]
+    config, listed = settings(), read_index(index) if index else []
+    if {it.label for it in listed} - {"spam", "ham"}:
+        if report or untaught:
+            raise UserError("--report and --untaught are only for an index of spam and ham")
+        _evaluate_categories(config, listed, names, _first(split, len(listed)), scores, as_json)
+        return
     assessments = []
     with ExitStack() as stack:
-        mail = _Indexed(index) if index else _by_arrival(spam, ham, stack)
-        for learner in learners:
+        mail = _Indexed(listed) if index else _by_arrival(spam, ham, stack)
+        first = _first(split, len(mail))
+        for learner in named_learners(names) or [config.learner]:
+            own = replace(config, learner=learner)
             shown = progress(mail, f"Evaluating {learner}", len(mail))
-            results = list(
-                run.evaluate(replace(config, learner=learner), shown, teach=not untaught)
-            )
-            if not results:
+            if not (results := [*run.evaluate(own, shown, teach=not untaught, taught_first=first)]):
                 raise UserError("no message could be read")
-            assessments.append(metrics.assess(learner, results, was_taught=not untaught))
-    notes = list(summary.notes_on(assessments[0], untaught))
+            assessments.append(metrics.assess(learner, results, was_taught=not (untaught or split)))
+    notes = [f"The first {first:,} were taught, and not scored."] if split else []
+    notes += summary.notes_on(assessments[0], untaught or bool(split))
     if as_json:
         click.echo("\n".join(map(summary.as_json, assessments)))
     else:
         for line in (*notes, *(line for it in assessments for line in summary.as_text(it))):
             say(line)
     if scores:
-        _write(scores, summary.as_scores(assessments[0]))
+        _write(scores, summary.as_scores(assessments[0].results))
     if report:
         _write(report, html_report(assessments, notes))
+
+
+def _evaluate_categories(
+    config: Config,
+    listed: list[Listed],
+    names: Sequence[str],
+    first: int | None,
+    scores: Path | None,
+    as_json: bool,
+) -> None:
+    from spamfilter.categories.sorter import MIN_LESSONS
+    from spamfilter.config.learning import CategoryLearner
+    from spamfilter.evaluation.classes import Confusion
+    from spamfilter.evaluation.sorting import evaluate_sorting
+    from spamfilter.evaluation.summary import as_scores
+
+    chosen = [it for name in named_learners(names) for it in CategoryLearner if it.value == name]
+    if names and not chosen:
+        raise UserError(f"--learner: for categories, choose from {', '.join(CategoryLearner)}")
+    for number, learner in enumerate(chosen or [config.categories.learner]):
+        own = replace(config, categories=replace(config.categories, learner=learner))
+        shown = progress(_read(listed), f"Evaluating {learner}", len(listed))
+        if not (results := [*evaluate_sorting(own, shown, first)]):
+            raise UserError(f"too few messages: two labels need {MIN_LESSONS} each to begin with")
+        confusion = Confusion(Counter((it.label, it.verdict) for it in results))
+        if as_json:
+            about = {"learner": learner, "messages": len(listed), "counted": len(results)}
+            click.echo(json.dumps(about | confusion.as_json()))
+        else:
+            title = f"{learner}: {len(results):,} of {len(listed):,} messages count."
+            for line in (title, *confusion.matrix_lines(), *confusion.share_lines(), ""):
+                say(line)
+        if scores and not number:
+            _write(scores, as_scores(results))
+
+
+def _first(split: str | None, total: int) -> int | None:
+    """How many messages a share is."""
+    from spamfilter.config.values import Share
+
+    with suppress(ValueError):
+        if split is None or 0 < (first := round(Share.from_text(split) * total)) < total:
+            return first if split else None
+    raise UserError("--split: expected a share that leaves mail on both sides, such as 70%")
 
 
 def _check_outputs(index: Path | None, *outputs: Path | None) -> None:
@@ -104,34 +166,28 @@ def _write(file: Path, text: str) -> None:
         raise UserError(f"{file}: {error.strerror}") from error
 
 
-def _learners(given: Sequence[str]) -> list[LearnerName]:
-    from spamfilter.config import LearnerName
-
-    names = " ".join(given).replace(",", " ").lower().split()
-    if unknown := [name for name in names if name not in ("all", *LearnerName)]:
-        raise UserError(f"--learner: {unknown[0]} is not all, or one of {', '.join(LearnerName)}")
-    return list(LearnerName if "all" in names else dict.fromkeys(map(LearnerName, names)))
+def _read(listed: list[Listed]) -> Iterator[tuple[str, str, SavedMessage]]:
+    for label, name, path in listed:
+        try:
+            reading = Reading([str(path.absolute())])
+        except UserError as error:
+            warn(f"Skipped {error}")
+        else:
+            yield from ((label, name, message) for _, message in reading)
 
 
 class _Indexed:
-    def __init__(self, index: Path) -> None:
-        from spamfilter.evaluation.index import read_index
-
-        self._listed = read_index(index)
+    def __init__(self, listed: list[Listed]) -> None:
+        self._listed = listed
 
     def __len__(self) -> int:
         return len(self._listed)
 
     def __iter__(self) -> Iterator[Labelled]:
         from spamfilter.evaluation.run import Labelled
+        from spamfilter.learners.protocol import Label
 
-        for label, name, path in self._listed:
-            try:
-                reading = Reading([str(path.absolute())])
-            except UserError as error:
-                warn(f"Skipped {error}")
-            else:
-                yield from (Labelled(label, name, message) for _, message in reading)
+        return (Labelled(Label(label), name, it) for label, name, it in _read(self._listed))
 
 
 def _by_arrival(spam: Sequence[str], ham: Sequence[str], stack: ExitStack) -> Arrivals:

@@ -7,19 +7,22 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from spamfilter.cli.categories import forget_category, learn_category, refit
 from spamfilter.cli.common import (
     LabelledPaths,
     Reading,
     daemon_instead,
     labelled_readings,
+    learned,
     say,
     settings,
     still_needs,
     waiting,
+    warn_of,
 )
 from spamfilter.cli.history import open_history
 from spamfilter.errors import UserError
@@ -39,13 +42,28 @@ _IDS = click.option("--id", "ids", multiple=True, metavar="ID", help="A message 
 @_USER
 @click.option("--attached", is_flag=True, help="Learn the messages that are attached to these.")
 @_IDS
+@click.option("--category", metavar="NAME", help="Teach the PATHs as this kind of mail, instead.")
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
 def learn(
-    spam: Sequence[str], ham: Sequence[str], user: str | None, attached: bool, ids: Sequence[str]
+    spam: Sequence[str],
+    ham: Sequence[str],
+    user: str | None,
+    attached: bool,
+    ids: Sequence[str],
+    category: str | None,
+    paths: Sequence[str],
 ) -> None:
-    """Teach spam or ham.
+    """Teach spam or ham, or a category.
 
-    Teaching a message again changes nothing, and the other label replaces the lesson.
+    Teaching a message again changes nothing, and another label replaces the lesson.
     """
+    if category is not None:
+        if spam or ham or user or attached or (ids and paths):
+            raise click.UsageError("--category takes only PATHs, or --id")
+        learn_category(category, paths, ids)
+        return
+    if paths:
+        raise click.UsageError("say --spam, --ham or --category before the PATH")
     if ids:
         if [*spam, *ham] != ["-"] or attached:
             raise click.UsageError("with --id, say --spam or --ham, and name no PATH")
@@ -120,21 +138,21 @@ def _to_learn(reading: Reading, label: Label, attached: bool) -> Iterator[SavedM
         yield from attached_messages(message.raw) if attached else [message]
 
 
-def learned(label: Label, outcomes: Mapping[Any, int]) -> str:
-    return (
-        f"{label.title()}: {outcomes['new']:,} learned, {outcomes['corrected']:,} corrected, "
-        f"{outcomes['unchanged']:,} already known"
-    )
-
-
 @click.command()
 @_USER
 @_IDS
+@click.option("--category", metavar="NAME", help="Only their lessons of this category.")
+@click.option("--all", "whole", is_flag=True, help="With --category: all of its lessons.")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-def forget(user: str | None, ids: Sequence[str], paths: Sequence[str]) -> None:
+def forget(
+    user: str | None, ids: Sequence[str], category: str | None, whole: bool, paths: Sequence[str]
+) -> None:
     """Take lessons back, and delete what was kept of their messages."""
-    if ids and paths:
-        raise click.UsageError("name either a PATH or an --id")
+    if bool(ids) + bool(paths) + whole > 1 or (whole and category is None) or (category and user):
+        raise click.UsageError("name a PATH or an --id; or a --category and --all, with no --user")
+    if category is not None:
+        forget_category(category, paths, ids, whole=whole)
+        return
     config, reading = settings(), None if ids else Reading(paths)
     messages = (
         (message for _, message in reading.with_progress("Forgetting"))
@@ -157,6 +175,7 @@ def forget(user: str | None, ids: Sequence[str], paths: Sequence[str]) -> None:
             outcomes = Counter[str](
                 Teacher(store, spam_filter).forget_all(messages, name).elements()
             )
+            refit(store, spam_filter)
     skipped = reading.skipped if reading else 0
     if not outcomes and skipped:
         raise UserError("no message could be read")
@@ -173,6 +192,7 @@ def stats(as_json: bool) -> None:
     from spamfilter.service.statistics import read_statistics
 
     figures = read_statistics(settings())
+    warn_of(figures.problems)
     if as_json:
         click.echo(json.dumps(asdict(figures)))
         return
@@ -194,5 +214,7 @@ def stats(as_json: bool) -> None:
         "Threshold": f"to tag {percent:g}% of ham; {placed}",
         "List entries": f"{figures.list_entries:,}",
     }
+    if figures.categories:
+        rows["Categories"] = ", ".join(f"{n:,} {name}" for name, n in figures.categories.items())
     for name, value in rows.items():
         say(f"{name + ':':<14}{value}")

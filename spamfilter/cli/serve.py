@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamfilter.cli.common import config_file, counted, say, settings, warn
+from spamfilter.cli.common import config_file, counted, say, settings, warn, warn_of
 from spamfilter.errors import UserError
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ def check_config() -> None:
         f"{counted(len(spam_filter.rules.rules), 'rule')}; "
         f"listens on {describe_ways_in(spam_filter.config)}."
     )
+    warn_of(spam_filter.panel.problems)
     if replaced := spam_filter.rules.replaced:
         say(f"Your rule files replace these shipped rules and signs: {', '.join(replaced)}.")
     if (tag := spam_filter.config.thresholds.tag) is not None and tag <= 0:

@@ -6,8 +6,17 @@ from pathlib import Path
 
 import click
 
-from spamfilter.cli.common import EXIT_ERROR, counted, say, settings, still_needs, waiting, warn
-from spamfilter.cli.learn import learned
+from spamfilter.cli.categories import refit
+from spamfilter.cli.common import (
+    EXIT_ERROR,
+    counted,
+    learned,
+    say,
+    settings,
+    still_needs,
+    waiting,
+    warn,
+)
 from spamfilter.errors import UserError
 
 
@@ -40,8 +49,9 @@ def sync(
             for number in synchroniser.run(mailboxes, is_import=is_import):
                 done += number
                 tell(f"Reading mailboxes: {counted(done, 'message')}")
-    for label, outcomes in report.outcomes.items():
-        say(f"{learned(label, outcomes)}.")
+        for label, outcomes in (*report.outcomes.items(), *report.categories.items()):
+            say(f"{learned(label, outcomes)}.")
+        refit(store, spam_filter, report.categories)
     if report.sent:
         say(f"Sent: the recipients of {counted(report.sent, 'message')} noted.")
     say(f"Mailboxes: {report.mailboxes:,} read, {report.failed:,} failed.")

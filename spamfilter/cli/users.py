@@ -7,6 +7,7 @@ from datetime import datetime
 
 import click
 
+from spamfilter.cli.categories import refit
 from spamfilter.cli.common import counted, daemon_instead, local_time, say, settings, waiting
 from spamfilter.errors import UserError
 
@@ -70,6 +71,7 @@ def lessons(user: str | None, since: datetime | None, undo: bool, as_json: bool)
             if undo:
                 with waiting("Going over all lessons"):
                     undone = Teacher(store, spam_filter).undo(user, start)
+                refit(store, spam_filter)
                 say(f"{counted(undone, 'lesson')} of {user} undone.")
                 return
             with store.reading() as connection:

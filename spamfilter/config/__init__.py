@@ -10,16 +10,15 @@ from pathlib import Path
 
 from spamfilter.addresses import Address, Network, NextHop, forms_of, typed_domain
 from spamfilter.config.keeping import DigestSettings, HistorySettings, QuarantineSettings
+from spamfilter.config.learning import Categories, LearnerName, Learning, Training
 from spamfilter.config.sender import Dns, Greylisting, SenderSettings
 from spamfilter.config.thresholds import Thresholds
 from spamfilter.config.users import Reports, Sync, UserSettings
-from spamfilter.config.values import Share, Size, Workers
+from spamfilter.config.values import Size, Workers
 from spamfilter.config.web import WebSettings
 from spamfilter.yamlfile import Place, WrongField, read_yaml, typed_path
 
 SYSTEM_FILE = Path("/etc/spamfilter/config.yaml")
-MIN_FALSE_POSITIVE_RATE = 0.0001
-MAX_FALSE_POSITIVE_RATE = 0.05
 MAX_SUBJECT_TAG_CHARS = 100
 MAX_CONTACT_CHARS = 200
 SOCKET_NAME = "spamfilter.sock"
@@ -30,15 +29,6 @@ _SQLITE = re.compile(r"(sqlite(?:\+\w+)?:///)(?!:memory:)([^?\s][^?]*)(.*)")
 class Mode(StrEnum):
     BEFORE_QUEUE = "before-queue"
     AFTER_QUEUE = "after-queue"
-
-
-class LearnerName(StrEnum):
-    BAYES = "bayes"
-    MULTINOMIAL = "multinomial"
-    BERNOULLI = "bernoulli"
-    PERCEPTRON = "perceptron"
-    LOGISTIC = "logistic"
-    BLEND = "blend"
 
 
 @dataclass(frozen=True)
@@ -72,18 +62,6 @@ class ListFiles:
     allow_authenticated: tuple[Path, ...] = ()
     block: tuple[Path, ...] = ()
     block_urls: tuple[Path, ...] = ()
-
-
-@dataclass(frozen=True)
-class Learning:
-    false_positive_rate: Share = Share(0.001)
-    automatic: bool = False
-    keep_text: bool = True
-
-    def __post_init__(self) -> None:
-        if not MIN_FALSE_POSITIVE_RATE <= self.false_positive_rate <= MAX_FALSE_POSITIVE_RATE:
-            limits = f"{MIN_FALSE_POSITIVE_RATE:.2%} and {MAX_FALSE_POSITIVE_RATE:.0%}"
-            raise WrongField("false_positive_rate", f"must lie between {limits}, as 0.1% does")
 
 
 @dataclass(frozen=True)
@@ -125,7 +103,10 @@ class Config:
     lists: ListFiles = ListFiles()
     rules: RuleSettings = field(default_factory=RuleSettings)
     learner: LearnerName = LearnerName.BAYES
-    learning: Learning = Learning()
+    learning: Learning = field(default_factory=Learning)
+    training: Training = Training()
+    word_lists: dict[str, Path] = field(default_factory=dict)
+    categories: Categories = field(default_factory=Categories)
     workers: Workers = Workers.from_text("auto")
     own_domains: tuple[str, ...] = ()
     dns: Dns = Dns()

@@ -3,14 +3,17 @@
 import logging
 from dataclasses import replace
 
+from spamfilter.categories.sorter import Sorter
 from spamfilter.config import Config
 from spamfilter.daemon.shared import Lock, SharedMapping, SharedValue, shared_zeros
 from spamfilter.facts import Arrival
 from spamfilter.learners.model import Summary, untaught_model
 from spamfilter.learners.precedents import Precedent, Precedents
 from spamfilter.rules.lists import Entry, Lists
+from spamfilter.service.categories import load_sorter, read_sorter
 from spamfilter.service.choices import chosen_thresholds
 from spamfilter.service.filter import Filter, untaught_filter
+from spamfilter.service.fitted import load_panel
 from spamfilter.service.judge import open_inquirer
 from spamfilter.service.personal import changed_users, own_ledger, site_ledger
 from spamfilter.service.trainer import Trainer
@@ -33,7 +36,7 @@ class LiveFilter:
         self.untaught = replace(untaught, key=self.store.key)
         self._overlays, self._ledgers = SharedMapping(), SharedMapping()
         self._filter = replace(self.untaught, overlays=self._overlays, ledgers=self._ledgers)
-        self._stored = StoredModel(untaught_model(config, shared_zeros))
+        self._stored = StoredModel(untaught_model(config, untaught.lens, shared_zeros))
         self._model_lock = Lock()
         self._summaries: SharedValue[Summary] = SharedValue()
         self._entries: SharedValue[list[Entry]] = SharedValue()
@@ -43,7 +46,14 @@ class LiveFilter:
         self._lessons_revision: int | None = None
         self._lists_revision: int | None = None
         self._was_stale = False
-        Trainer(self.store, replace(self._filter, model=untaught_model(config))).refresh()
+        Trainer(
+            self.store, replace(self._filter, model=untaught_model(config, untaught.lens))
+        ).refresh()
+        load_sorter(self.store, untaught)
+        self._sorters: SharedValue[list[Sorter | None]] = SharedValue()
+        self._sorter_revision: int | None = None
+        self._fitted_revision: int | None = None
+        self.has_new_panel = False
         self.follow()
 
     def follow(self) -> None:
@@ -69,10 +79,26 @@ class LiveFilter:
                 self._entries.post(read_entries(connection))
                 self._thresholds.post(chosen_thresholds(connection, self._filter.users))
                 self._lists_revision = revision
+            if (revision := latest_change(connection, Subject.SORTER)) != self._sorter_revision:
+                self._sorters.post([read_sorter(connection, self._filter)[1]])
+                self._sorter_revision = revision
             is_stale = self._stored.is_stale(connection)
+            revision = latest_change(connection, Subject.FITTED)
+        if revision != self._fitted_revision and self._filter.panel.wanted:
+            self._load_panel()
+            self._fitted_revision = revision
         if is_stale and not self._was_stale:
             log.warning("lessons were given with another learner set; reload to use them")
         self._was_stale, self._revision = is_stale, latest
+
+    def _load_panel(self) -> None:
+        """Workers that are forked from now on share it."""
+        panel = load_panel(self.store, self._filter)
+        for problem in panel.problems:
+            log.warning("%s", problem)
+        if panel.fitted:
+            log.info("loaded the model of %s", " and of ".join(panel.fitted))
+        self._filter, self.has_new_panel = replace(self._filter, panel=panel), True
 
     def prepare_to_fork(self) -> None:
         """Build now what each worker would otherwise build for itself."""
@@ -90,6 +116,8 @@ class LiveFilter:
             self._filter = replace(self._filter, precedents=Precedents(precedents))
         if (entries := self._entries.news()) is not None:
             self._filter = replace(self._filter, lists=Lists(entries, base=self.untaught.lists))
+        if sorters := self._sorters.news():
+            self._filter = replace(self._filter, sorter=sorters[0])
         if (chosen := self._thresholds.news()) is not None:
             self._filter = replace(self._filter, chosen_thresholds=chosen)
         return self._filter

@@ -58,6 +58,9 @@ class Supervisor:
                 if self._wants_reload:
                     self._reload()
                 self._follow_database()
+                if self._live.has_new_panel:
+                    self._retire_workers()
+                    self._start_workers()
                 self._tend_workers()
                 self._tend_web()
                 self._tend_tutor(for_seconds=POLL_SECONDS)
@@ -152,6 +155,7 @@ class Supervisor:
 
     def _start_workers(self) -> None:
         self._live.prepare_to_fork()
+        self._live.has_new_panel = False
         # Collecting in a worker would write to, and so copy, the pages that it shares.
         gc.unfreeze()
         gc.collect()

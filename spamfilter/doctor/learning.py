@@ -34,6 +34,10 @@ def check(config: Config) -> Iterator[Finding]:
         taught = " and ".join(f"{count:,} {label}" for label, count in summary.lessons.items())
         yield ok("Learner", f"ready, with {taught} lessons")
 
+    for problem in spam_filter.panel.problems:
+        text, _, remedy = problem.rpartition("; ")
+        yield warning("Learner", text, f"To mend that, {remedy}.")
+
     advice = "Set up Dovecot's scripts or the timer of `sync`, and look for errors in their logs."
     if latest is None:
         yield warning("Junk", "no lesson has ever come from it", advice)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamfilter.evaluation.run import Result
+from spamfilter.learners.calibration import misranked
 from spamfilter.learners.model import MIN_LESSONS
 from spamfilter.learners.protocol import Label
 
@@ -37,10 +38,7 @@ class Scored(NamedTuple):
 
 
 def misordered(ham: Scored, spam: Scored) -> float | None:
-    """1-AUC: the pairs of a spam and a ham that are ranked wrongly. A tie counts half."""
-    below = sum(ham.scores.searchsorted(spam.scores, side).sum() for side in ("left", "right"))
-    pairs = ham.size * spam.size
-    return _share(pairs - below / 2, pairs)
+    return misranked(ham.scores, spam.scores) if ham.size and spam.size else None
 
 
 def missed_at(rate: float, ham: Scored, spam: Scored) -> float | None:

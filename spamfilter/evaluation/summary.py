@@ -1,10 +1,14 @@
 """An assessment in words, and for programs."""
 
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from spamfilter.errors import printable
+from spamfilter.evaluation.classes import Confusion
 from spamfilter.evaluation.metrics import Assessment
+from spamfilter.evaluation.run import Result
+from spamfilter.evaluation.sorting import Sorted
 from spamfilter.learners.model import MIN_LESSONS
 from spamfilter.learners.protocol import Label
 
@@ -34,13 +38,14 @@ def as_text(assessment: Assessment) -> Iterator[str]:
     yield f"{'95% interval':>51}"
     for title, value, interval in assessment.rows:
         yield f"  {title:<24}{value:>9}    {interval}"
+    yield from _confusion(assessment).share_lines()
     if mistakes := assessment.worst_mistakes:
         yield "  Worst mistakes, whose labels may be wrong:"
         yield from (f"  {it.label:>6}{it.score:>7.1f}  {it.name}  {it.subject}" for it in mistakes)
 
 
-def as_scores(assessment: Assessment) -> str:
-    rows = ((it.label, it.score, it.verdict, printable(it.name)) for it in assessment.results)
+def as_scores(results: Iterable[Result | Sorted]) -> str:
+    rows = ((*it[:3], printable(it.name)) for it in results)
     return "".join("\t".join(map(str, row)) + "\n" for row in rows)
 
 
@@ -49,6 +54,7 @@ def as_json(assessment: Assessment) -> str:
     return json.dumps(
         {
             "learner": assessment.learner,
+            **_confusion(assessment).as_json(),
             "messages": len(assessment.results),
             "counted": len(assessment.counted),
             "confusion": {label: {it: confusion[label, it] for it in Label} for label in Label},
@@ -56,3 +62,7 @@ def as_json(assessment: Assessment) -> str:
             "worst_mistakes": [mistake._asdict() for mistake in assessment.worst_mistakes],
         }
     )
+
+
+def _confusion(assessment: Assessment) -> Confusion:
+    return Confusion(Counter((str(it.label), str(it.verdict)) for it in assessment.counted))

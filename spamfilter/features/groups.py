@@ -11,6 +11,7 @@ import numpy as np
 from spamfilter.features import hashing
 from spamfilter.features.hashing import Hashes, Slots
 from spamfilter.features.header_fields import telling_fields
+from spamfilter.features.negation import with_negation_marked
 from spamfilter.mail.message import Mail
 
 MAX_TEXT_CHARS = 20_000
@@ -33,6 +34,7 @@ Features = dict[str, Slots]
 class Observed(NamedTuple):
     mail: Mail
     rules: Collection[str] = ()  # the rules and signs that hit
+    marks_negation: bool = False
 
 
 class Hashed(NamedTuple):
@@ -97,18 +99,26 @@ def _sender(observed: Observed) -> Hashed:
     return _four_grams("\n".join(values)[:MAX_GRAM_CHARS])
 
 
-def _lower_text(mail: Mail) -> str:
-    return _subject_and_body(mail, MAX_TEXT_CHARS).lower()[:MAX_TEXT_CHARS]
+def _lower_text(observed: Observed) -> str:
+    text = _subject_and_body(observed.mail, MAX_TEXT_CHARS).lower()
+    return (with_negation_marked(text) if observed.marks_negation else text)[:MAX_TEXT_CHARS]
+
+
+def tokens_of(observed: Observed, most: int) -> list[str]:
+    """The first words and signs of the subject and the text, in their order."""
+    text = _lower_text(observed)
+    _, starts, ends = hashing.words(text)
+    return [text[a:b] for a, b in zip(starts[:most].tolist(), ends[:most].tolist(), strict=True)]
 
 
 def _words(observed: Observed) -> Hashed:
-    text = _lower_text(observed.mail)
+    text = _lower_text(observed)
     hashes, starts, ends = hashing.words(text)
     return Hashed(hashes, lambda position: text[starts[position] : ends[position]])
 
 
 def _text(observed: Observed) -> Hashed:
-    text = _lower_text(observed.mail)
+    text = _lower_text(observed)
     words = hashing.words(text)
 
     def wording(position: int) -> str:

@@ -32,7 +32,7 @@ class Bayes:
     def score(self, features: Features) -> float:
         return self.weigh(features).score
 
-    def weigh(self, features: Features) -> Weighing:
+    def weigh(self, features: Features, _observed: object = None, /) -> Weighing:
         vector = scaled(features, _SIZE_POWER)
         return vector.weighing(self._evidence(vector.slots), _SCALE)
 

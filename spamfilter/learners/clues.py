@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,19 +10,14 @@ from numpy.typing import NDArray
 
 from spamfilter.features.groups import GROUPS, Features, Observed
 from spamfilter.features.hashing import Slots
-from spamfilter.learners.protocol import Weights
+from spamfilter.learners.protocol import Clue, Weights
 
 MAX_CLUES = 12
+MAX_TELLING_WORDS = 20
 
 _CANDIDATES = 60  # from each group
 # Scraps of dates and punctuation weigh with the learner, but tell a reader nothing.
 _TELLING = re.compile(r"^(?!date:)(?:[\w-]+: |(?![\w-]+: )).*[^\W\d_]{3}")
-
-
-class Clue(NamedTuple):
-    text: str
-    group: str
-    weight: float  # above zero for spam
 
 
 class Leading(NamedTuple):
@@ -46,9 +42,21 @@ def leading_features(features: Features, weights: Weights) -> dict[str, Leading]
     return leading
 
 
-def clues_by_group(observed: Observed, leading: Mapping[str, Leading]) -> dict[str, list[Clue]]:
-    """Strongest first."""
-    return {name: _in_words(name, observed, *own) for name, own in leading.items()}
+def clues_by_group(
+    observed: Observed, leading: Mapping[str, Leading], given: Sequence[Clue] = ()
+) -> dict[str, list[Clue]]:
+    """Strongest first. `given` are those that a learner has put into words itself."""
+    clues = {name: _in_words(name, observed, *own) for name, own in leading.items()}
+    for clue in given:
+        clues.setdefault(clue.group, []).append(clue)
+    return clues
+
+
+def telling_words(added: Mapping[str, float]) -> tuple[Clue, ...]:
+    """From what each word or phrase added to a score."""
+    ranked = sorted(added, key=lambda text: -abs(added[text]))
+    telling = islice((it for it in ranked if added[it] and _TELLING.search(it)), MAX_TELLING_WORDS)
+    return tuple(Clue(text, "phrase", added[text]) for text in telling)
 
 
 def strongest_clues(by_group: Mapping[str, Sequence[Clue]]) -> tuple[Clue, ...]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from spamfilter.features.groups import Features
 from spamfilter.learners.model import Model
-from spamfilter.learners.protocol import MAX_COUNT, Label, Learner, Step, Training
+from spamfilter.learners.protocol import MAX_COUNT, Incremental, Label, Step, Training
 from spamfilter.learners.threshold import RECENT_LESSONS, summarise
 
 # Counting only the lessons that fall short of this margin is the largest gain in accuracy.
@@ -186,7 +186,7 @@ class Course:
         elif not before.weight:
             self._uncounted[before.label].remove(number)
 
-    def _apply(self, learner: Learner, step: Step) -> None:
+    def _apply(self, learner: Incremental, step: Step) -> None:
         learner.apply(step)
         if not self.changes.needs_snapshot:
             self.changes.steps.append((learner.name, step))

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from spamfilter.features.groups import Features
 from spamfilter.features.hashing import SLOTS, Slots
 from spamfilter.learners.protocol import Allocate, Arrays, Step, Training, Weighing
-from spamfilter.learners.vector import SET_GROUPS, scaled
+from spamfilter.learners.vector import EVEN_LENGTHS, SET_GROUPS, scaled
 
-_SIZE_POWER = 0.5  # gives every group the same length
 _RATE = 0.25
 _EPSILON = 1e-4
 _PERCEPTRON_MARGIN = 1.0
@@ -33,8 +32,8 @@ class _Linear(ABC):
     def score(self, features: Features) -> float:
         return self.weigh(features).score
 
-    def weigh(self, features: Features) -> Weighing:
-        vector = scaled(features, _SIZE_POWER)
+    def weigh(self, features: Features, _observed: object = None, /) -> Weighing:
+        vector = scaled(features, EVEN_LENGTHS)
         return vector.weighing(self._of(vector.slots))
 
     def known_features(self) -> int:
@@ -51,7 +50,7 @@ class Logistic(_Linear):
         self._squares = self.arrays["squares"] = allocate((SLOTS,), np.float32)
 
     def apply(self, step: Step) -> None:
-        slots, values, _ = scaled(step.features, _SIZE_POWER)
+        slots, values, _ = scaled(step.features, EVEN_LENGTHS)
         lead = step.label.sign * float(self._of(slots) @ values)
         error = (1 - math.tanh(lead / 2)) / 2
         gradient = step.label.sign * error * values
@@ -75,7 +74,7 @@ class Perceptron(_Linear):
         self._steps = self.arrays["steps"] = allocate((1,), np.int64)
 
     def apply(self, step: Step) -> None:
-        slots, values, _ = scaled(step.features, _SIZE_POWER)
+        slots, values, _ = scaled(step.features, EVEN_LENGTHS)
         update = step.label.sign * values
         if self._weights[slots] @ update < _PERCEPTRON_MARGIN:
             self._weights[slots] += update

@@ -2,18 +2,28 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.config import Config, LearnerName
+from spamfilter.config import Config
+from spamfilter.config.learning import LearnerName, Learning
 from spamfilter.features.groups import Features
+from spamfilter.features.lens import Lens
 from spamfilter.lazy import lazy
-from spamfilter.learners.protocol import Allocate, Arrays, Label, Learner, Weighing, Weights
+from spamfilter.learners.protocol import (
+    Allocate,
+    Arrays,
+    Clue,
+    Incremental,
+    Label,
+    Weighing,
+    Weights,
+)
 from spamfilter.learners.recipes import RECIPES
 from spamfilter.learners.threshold import HamScores, place_threshold
 
@@ -34,6 +44,8 @@ class Opinion(NamedTuple):
     score: float | None = None  # None when it abstains
     lessons_needed: tuple[tuple[Label, int], ...] = ()
     weights: Callable[[], Weights] = dict
+    clues: tuple[Clue, ...] = ()
+    units: float = 0.0  # above its threshold, on a scale that all learners share
 
 
 @dataclass
@@ -63,11 +75,17 @@ class Summary:
 @dataclass
 class Model:
     name: LearnerName
-    learners: dict[str, Learner]
+    learners: dict[str, Incremental]
     false_positive_rate: float
     summary: Summary = field(default_factory=Summary)
     # Held while scoring, where another process may be changing the learners.
     guard: Callable[[], AbstractContextManager[None]] = nullcontext
+    lens_key: str = ""
+
+    @property
+    def key(self) -> str:
+        """Under which it is stored."""
+        return self.name + self.lens_key
 
     @lazy
     def groups(self) -> set[str]:
@@ -93,26 +111,28 @@ class Model:
         return {} if self.summary.lessons_needed else self.summary.rules_fired
 
     def score(self, features: Features) -> float:
-        return self._weigh(features).score
+        return self.weigh(features).score
 
     def opinion(self, features: Features) -> Opinion:
         if needed := self.summary.lessons_needed:
             return Opinion(self.name, lessons_needed=needed)
-        score, weights = self._weigh(features)
+        score, weights, _ = self.weigh(features)
         units = (score - self.threshold) / RECIPES[self.name].unit
-        return Opinion(self.name, points(units), score, weights=weights)
+        return Opinion(self.name, points(units), score, weights=weights, units=units)
 
-    def _weigh(self, features: Features) -> Weighing:
+    def weigh(self, features: Features) -> Weighing:
         recipe, learners = RECIPES[self.name], self.learners
         with self.guard():
             parts = [
                 (share, learners[it.name].weigh(features)) for it, share in recipe.shares.items()
             ]
         score = sum(share * part.score for share, part in parts)
-        return Weighing(score - recipe.lean * self.summary.imbalance, partial(_summed, parts))
+        return Weighing(
+            score - recipe.lean * self.summary.imbalance, partial(summed_weights, parts)
+        )
 
 
-def _summed(parts: list[tuple[float, Weighing]]) -> Weights:
+def summed_weights(parts: Sequence[tuple[float, Weighing]]) -> Weights:
     if len(parts) == 1 and parts[0][0] == 1:
         return parts[0][1].weights()
     total: Weights = {}
@@ -129,6 +149,16 @@ def points(units: float) -> float:
     return THRESHOLD_POINTS + near - _FAR_POINTS * far / (1 + far)
 
 
-def untaught_model(config: Config, allocate: Allocate = np.zeros) -> Model:
-    learners = {kind.name: kind(allocate) for kind in RECIPES[config.learner].shares}
-    return Model(config.learner, learners, config.learning.false_positive_rate)
+def new_model(name: LearnerName, allocate: Allocate = np.zeros) -> Model:
+    learners = {kind.name: kind(allocate) for kind in RECIPES[name].shares}
+    return Model(name, learners, Learning.false_positive_rate)
+
+
+def untaught_model(config: Config, lens: Lens, allocate: Allocate = np.zeros) -> Model:
+    """Beside a learner that waits for `train`, `bayes` is kept up to fall back on."""
+    model = new_model(
+        config.learner if config.learner.is_incremental else LearnerName.BAYES, allocate
+    )
+    return replace(
+        model, false_positive_rate=config.learning.false_positive_rate, lens_key=lens.key
+    )

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from spamfilter.features.groups import Features
+from spamfilter.features.groups import Features, Observed
 
 Arrays = dict[str, NDArray[Any]]
 Weights = dict[str, NDArray[np.floating[Any]]]
@@ -49,24 +49,47 @@ class Step(NamedTuple):
     weight: int  # below zero to take a lesson back; always 1 for a learner that fits
 
 
+class Clue(NamedTuple):
+    text: str
+    group: str
+    weight: float  # above zero for spam
+
+
 class Weighing(NamedTuple):
-    score: float
+    score: float  # higher for spam
     # What each feature added to it. Worked out only if it is asked for, yet as things stood.
-    weights: Callable[[], Weights]
+    weights: Callable[[], Weights] = dict
+    clues: tuple[Clue, ...] = ()  # the reasons of a learner that has no such weights
 
 
 class Learner(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """Of the features that it reads."""
+
+    @property
+    def arrays(self) -> Arrays:
+        """All that it knows."""
+
+    def weigh(self, features: Features, observed: Observed, /) -> Weighing: ...
+
+
+class Incremental(Learner, Protocol):
+    """One that takes each lesson as it comes. Its arrays start as zeros."""
+
     name: ClassVar[str]
-    groups: ClassVar[tuple[str, ...]]  # of the features that it reads
     training: ClassVar[Training]
-    arrays: Arrays  # all that it knows; zero when untaught
 
     def __init__(self, allocate: Allocate) -> None: ...
 
+    def weigh(self, features: Features, observed: Observed | None = None, /) -> Weighing:
+        """It reads only the features, which are all that is sure to be stored of a lesson."""
+
     def score(self, features: Features) -> float:
         """Above zero for spam."""
-
-    def weigh(self, features: Features) -> Weighing: ...
 
     def apply(self, step: Step) -> None: ...
 

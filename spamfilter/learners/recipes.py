@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from spamfilter.config import LearnerName
+from spamfilter.config.learning import LearnerName
 from spamfilter.learners.bayes import Bayes
 from spamfilter.learners.linear import Logistic, Perceptron
-from spamfilter.learners.protocol import Learner
+from spamfilter.learners.protocol import Incremental
 from spamfilter.learners.textbook import Bernoulli, Multinomial
 
 
 class Recipe(NamedTuple):
-    shares: dict[type[Learner], float]  # the score is the sum of theirs, times these
+    shares: dict[type[Incremental], float]  # the score is the sum of theirs, times these
     threshold: float  # the score that about one ham in a thousand reaches, at most sites
     unit: float  # how far above that spam usually lies
     lean: float = 0.0  # how far the score leans to the class that has had more lessons

@@ -48,7 +48,7 @@ class _Textbook(ABC):
         spam, ham = self.log_joint(features)
         return float(spam - ham)
 
-    def weigh(self, features: Features) -> Weighing:
+    def weigh(self, features: Features, _observed: object = None, /) -> Weighing:
         spam, ham = self._per_word(features["words"]).T
         return Weighing(self.score(features), {"words": spam - ham}.copy)
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spamfilter.config import MAX_FALSE_POSITIVE_RATE
+from spamfilter.config.learning import MAX_FALSE_POSITIVE_RATE
 from spamfilter.learners.recipes import Recipe
 
 RECENT_LESSONS = 30_000

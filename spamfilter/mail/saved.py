@@ -40,6 +40,11 @@ class SavedMessage:
         return additions.verdict_in(Structure(self._as_saved).fields)
 
     @property
+    def category(self) -> str:
+        """That this copy was delivered with."""
+        return first(self._structure.fields, additions.CATEGORY_FIELD.lower())
+
+    @property
     def is_digest(self) -> bool:
         """One of ours, which is full of the subjects of spam."""
         return bool(first(self._structure.fields, additions.DIGEST_FIELD.lower()))

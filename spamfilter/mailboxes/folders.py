@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 
 from spamfilter.config.users import Sync
@@ -37,16 +37,20 @@ class Holds(Enum):
 
 
 class Folders:
-    def __init__(self, settings: Sync) -> None:
+    def __init__(self, settings: Sync, categories: Mapping[str, str]) -> None:
+        self._categories = {
+            name: it for typed, it in categories.items() for name in _spelt([typed])
+        }
         self._junk = _spelt(_JUNK.split(",")) - _spelt(settings.ignored_folders)
         self._junk |= _spelt(settings.junk_folders)
         self._sent = _spelt(_SENT.split(",")) - _spelt(settings.ignored_folders)
         self._ignored = _spelt([*f"{_IGNORED},{_SENT}".split(","), *settings.ignored_folders])
 
+    def category(self, path: Sequence[str]) -> str | None:
+        return self._categories.get("/".join(_names(path)) or "inbox")
+
     def holds(self, path: Sequence[str]) -> Holds:
-        names = [_spelling(name) for name in path]
-        if len(names) > 1 and names[0] in _ROOTS:
-            del names[0]
+        names = _names(path)
         if "/".join(names) in self._junk:
             return Holds.JUNK
         if "/".join(names) in self._sent:
@@ -58,6 +62,11 @@ class Folders:
             for name in (*names, *starts)
         )
         return Holds.NOTHING_TO_LEARN if is_unclear else Holds.KEPT
+
+
+def _names(path: Sequence[str]) -> list[str]:
+    names = [_spelling(name) for name in path]
+    return names[1:] if len(names) > 1 and names[0] in _ROOTS else names
 
 
 def _spelling(name: str) -> str:

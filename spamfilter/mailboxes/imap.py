@@ -41,8 +41,14 @@ class Imap:
         with self._connected() as client:
             found = list(self._list_folders(client))
             for wanted in (Holds.JUNK, Holds.KEPT, Holds.SENT):
-                for folder in (folder for holds, folder in found if holds is wanted):
+                for folder in (folder for holds, _, folder in found if holds is wanted):
                     yield from self._items_in(client, folder, wanted)
+
+    def sorted_items(self) -> Iterator[tuple[str, Item]]:
+        with self._connected() as client:
+            for _, category, folder in list(self._list_folders(client)):
+                if category:
+                    yield from ((category, it) for it in self._items_in(client, folder, Holds.KEPT))
 
     def fetch(self, items: Sequence[Item]) -> Iterator[tuple[Item, Found | Unreadable]]:
         by_folder = defaultdict(list)
@@ -108,7 +114,8 @@ class Imap:
         log_in(account.login, password)
         return client
 
-    def _list_folders(self, client: IMAPClient) -> Iterator[tuple[Holds, str]]:
+    def _list_folders(self, client: IMAPClient) -> Iterator[tuple[Holds, str | None, str]]:
+        """What each holds, its category, and its name."""
         _, *not_own = client.namespace() if client.has_capability("NAMESPACE") else [None]
         foreign = tuple(prefix for kind in not_own for prefix, _ in kind or () if prefix)
         for flags, separator, name in client.list_folders():
@@ -117,7 +124,7 @@ class Imap:
                 continue
             path = name.split(separator.decode()) if separator else [name]
             stated = (holds for mark, holds in _SPECIAL_USES.items() if mark in marks)
-            yield next(stated, self._folders.holds(path)), name
+            yield next(stated, self._folders.holds(path)), self._folders.category(path), name
 
     def _items_in(self, client: IMAPClient, folder: str, holds: Holds) -> Iterator[Item]:
         validity = client.select_folder(folder, readonly=True)[b"UIDVALIDITY"]

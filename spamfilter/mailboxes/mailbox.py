@@ -31,6 +31,9 @@ class Mailbox(Protocol):
     def items(self) -> Iterator[Item]:
         """Junk first: mail that is rescued meanwhile is then listed twice, not missed."""
 
+    def sorted_items(self) -> Iterator[tuple[str, Item]]:
+        """Those in the folders that stand for a category, each with that."""
+
     def fetch(self, items: Sequence[Item]) -> Iterator[tuple[Item, Found | Unreadable]]: ...
 
     def close(self) -> None: ...

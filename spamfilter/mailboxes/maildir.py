@@ -46,6 +46,14 @@ class Maildir:
         except OSError as error:
             raise UserError(f"{error.filename}: {error.strerror}") from error
 
+    def sorted_items(self) -> Iterator[tuple[str, Item]]:
+        try:
+            for folder in self._find_folders():
+                if category := self._folders.category(self._name_of(folder)):
+                    yield from ((category, it) for it in self._items_in(folder, Holds.KEPT))
+        except OSError as error:
+            raise UserError(f"{error.filename}: {error.strerror}") from error
+
     def fetch(self, items: Sequence[Item]) -> Iterator[tuple[Item, Found | Unreadable]]:
         for item in items:
             file = Path(item.folder, item.key)

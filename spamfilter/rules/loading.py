@@ -9,6 +9,7 @@ from spamfilter.errors import UserError
 from spamfilter.rules.known import Known
 from spamfilter.rules.rule import Rule, RuleFile, Sign
 from spamfilter.rules.ruleset import RuleSet
+from spamfilter.rules.word_lists import WordList, read_word_list
 from spamfilter.yamlfile import read_yaml
 
 _PACKAGE = Path(__file__).parent.parent
@@ -36,7 +37,15 @@ def load_rules(config: Config) -> RuleSet:
         known=Known((brand for it in files for brand in it.brands), (it.domains for it in files)),
         replaced=replaced,
         dns_lists=[it.completed().name for it in config.dns.lists],
+        word_lists=_read_word_lists(config),
     )
+
+
+def _read_word_lists(config: Config) -> dict[str, WordList]:
+    """The site's own take the place of shipped ones with their names."""
+    files = {it.stem: it for it in sorted((SHIPPED_FOLDER / "words").glob("*.txt"))}
+    files |= {name.lower(): file for name, file in config.word_lists.items()}
+    return {name: read_word_list(file) for name, file in files.items()}
 
 
 def _as_sign(rule: Rule) -> Sign:

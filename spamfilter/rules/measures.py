@@ -3,7 +3,7 @@
 import base64
 import operator
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,11 +12,12 @@ from spamfilter.lazy import lazy
 from spamfilter.mail.message import Link, Mail, Mailbox
 from spamfilter.mail.text import plain
 from spamfilter.rules.known import Brand, Known, is_named_after, site_of, words_of
+from spamfilter.rules.word_lists import WordList, words_of_mail
 
 MAX_MEASURED_CHARS = 5_000
 MAX_MEASURED_LINKS = 300
 
-_TEST = re.compile(r"(\w+)(?:\s*(<=|>=|<|>|==?)\s*(-?\d+))?")
+_TEST = re.compile(r"(\w+)(?:\s*\(\s*([\w-]+)\s*\))?(?:\s*(<=|>=|<|>|==?)\s*(-?\d+(?:\.\d+)?))?")
 _COMPARISONS = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     "=": operator.eq, "==": operator.eq,
@@ -66,10 +67,7 @@ class Measures:
 
     @lazy
     def capitals_percent(self) -> int:
-        data = self._mail.plain_text[:MAX_MEASURED_CHARS].encode("ascii", "ignore")
-        capitals = len(data) - len(data.translate(None, _CAPITALS))
-        letters = len(data) - len(data.upper().translate(None, _CAPITALS))
-        return 100 * capitals // max(letters, 1)
+        return capitals_percent(self._mail.plain_text)
 
     @lazy
     def attachments(self) -> int:
@@ -182,6 +180,10 @@ class Measures:
         return 0 if sent is None or arrived is None else int((sent - arrived) / 3600)
 
     @lazy
+    def _words(self) -> list[str]:
+        return words_of_mail(self._mail)
+
+    @lazy
     def _reader(self) -> Mailbox:
         return next(iter(self._mail.mailboxes("to")), Mailbox("", ""))
 
@@ -257,19 +259,34 @@ MEASURES = [name for name in vars(Measures) if not name.startswith("_")]
 class Test:
     measure: str
     comparison: str = ">"
-    number: int = 0
+    number: float = 0
+    word_list: str = ""
 
     @classmethod
     def from_text(cls, text: str) -> Self:
         found = _TEST.fullmatch(text.strip().lower())
         if not found:
             raise ValueError(f"expected a test's name, or such as 'links > 3', not {text!r}")
-        if found[1] not in MEASURES:
-            raise ValueError(f"there is no test {found[1]!r}; known: {', '.join(MEASURES)}")
-        return cls(found[1], found[2], int(found[3])) if found[2] else cls(found[1])
+        measure, word_list, comparison, number = found.groups("")
+        if measure not in (("count", "sum") if word_list else MEASURES):
+            known = ", ".join([*MEASURES, "count(LIST)", "sum(LIST)"])
+            raise ValueError(f"there is no test {measure!r}; known: {known}")
+        return cls(measure, comparison or ">", float(number or 0), word_list)
 
-    def holds(self, measures: Measures) -> bool:
-        return bool(_COMPARISONS[self.comparison](getattr(measures, self.measure), self.number))
+    def holds(self, measures: Measures, word_lists: Mapping[str, WordList]) -> bool:
+        if self.word_list:
+            found = word_lists[self.word_list].find(measures._words)
+            value = found.entries if self.measure == "count" else found.total
+        else:
+            value = getattr(measures, self.measure)
+        return bool(_COMPARISONS[self.comparison](value, self.number))
+
+
+def capitals_percent(text: str) -> int:
+    data = text[:MAX_MEASURED_CHARS].encode("ascii", "ignore")
+    capitals = len(data) - len(data.translate(None, _CAPITALS))
+    letters = len(data) - len(data.upper().translate(None, _CAPITALS))
+    return 100 * capitals // max(letters, 1)
 
 
 def _is_private(host: str) -> bool:

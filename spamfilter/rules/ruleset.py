@@ -15,6 +15,7 @@ from spamfilter.rules.measures import Measures
 from spamfilter.rules.patterns import Tally
 from spamfilter.rules.rule import Hit, Rule, Sign
 from spamfilter.rules.targets import Condition, Finder
+from spamfilter.rules.word_lists import WordList
 
 # Below the 15 at which sites refuse mail, so that no shipped rules can do that by themselves.
 MAX_SHIPPED_POINTS = 12.0
@@ -30,8 +31,15 @@ _NO_FACTS = Facts()
 class _Check:
     """A rule or sign, ready to be tried. Names are in upper case."""
 
-    def __init__(self, sign: Sign) -> None:
+    def __init__(self, sign: Sign, word_lists: Mapping[str, WordList]) -> None:
+        for name in (
+            it.word_list for it in sign.test if it.word_list and it.word_list not in word_lists
+        ):
+            raise UserError(
+                f"{sign.place}: there is no word list {name}; known: {', '.join(word_lists)}"
+            )
         self.sign = sign
+        self._word_lists = word_lists
         self.name = sign.name.upper()
         self.all, self.any, self.none = (
             frozenset(name.upper() for name in names) for names in (sign.all, sign.any, sign.none)
@@ -51,7 +59,7 @@ class _Check:
         if self.any and len(self.any & matched) < self.sign.at_least:
             return False
         for test in self.sign.test:
-            if not test.holds(measures):
+            if not test.holds(measures, self._word_lists):
                 return False
         return not self._tallies or all(
             tally.is_reached(targets.texts(mail, target), together=targets.lists_things(target))
@@ -67,7 +75,9 @@ class RuleSet:
         known: Known | None = None,
         replaced: Sequence[str] = (),
         dns_lists: Collection[str] = (),
+        word_lists: Mapping[str, WordList] | None = None,
     ) -> None:
+        self.word_lists = word_lists or {}
         self.replaced = replaced  # the shipped rules and signs that own ones stand in for
         self.own = list(own)
         self.everything = [*shipped, *own]
@@ -76,7 +86,9 @@ class RuleSet:
         self._tempered = {it.name.upper() for it in shipped} - {TEST_RULE}
         # A rule of the site's own with such a name stands in for it.
         self._given = {*Finding, *dns_lists} - {it.name.upper() for it in self.everything}
-        self._checks = _in_order([_Check(sign) for sign in self.everything], self._given)
+        self._checks = _in_order(
+            [_Check(sign, self.word_lists) for sign in self.everything], self._given
+        )
         # Most checks are never tried, since nothing that they need is there.
         self._awaiting: defaultdict[Condition | str, list[int]] = defaultdict(list)
         for number, check in enumerate(self._checks):

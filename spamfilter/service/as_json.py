@@ -28,6 +28,8 @@ def verdict_as_json(verdict: Verdict, mail: Mail) -> dict[str, object]:
             "lessons_needed": dict(opinion.lessons_needed),
         },
         "clues": [clue._asdict() for clue in evidence.clues],
+        "category": evidence.category,
+        "sorting": evidence.sorting and evidence.sorting._asdict(),
         "urls": [{"url": url, "host": host} for url, host in urls.items()],
         "attachments": [file._asdict() for file in mail.attachments],
         "client": str(evidence.senders.client) if evidence.senders.client else None,
@@ -52,6 +54,7 @@ def explanation_as_json(explanation: Explanation) -> dict[str, object]:
         "size": explanation.evidence["size"],
         "details": explanation.evidence["details"],
         "sender_checks": explanation.sender_checks,
+        "category": explanation.evidence.get("category"),
         "learner": explanation.learner or None,
         "clues": [clue._asdict() for clue in explanation.clues],
         "recipients": [

@@ -10,6 +10,7 @@ from spamfilter.mail.parse import parse_header
 from spamfilter.mail.saved import SavedMessage, attached_messages
 from spamfilter.rules.lists import Entry
 from spamfilter.service import listing
+from spamfilter.service.categories import load_sorter
 from spamfilter.service.correspondence import Sent, note_sent
 from spamfilter.service.filter import Filter
 from spamfilter.service.personal import lessons_of
@@ -58,7 +59,9 @@ class Forget(Errand[Counter[Outcome]]):
     user: str
 
     def run(self, desk: Desk, message: bytes) -> Counter[Outcome]:
-        return desk.teacher.forget_all([SavedMessage(message)], self.user)
+        outcomes = desk.teacher.forget_all([SavedMessage(message)], self.user)
+        load_sorter(desk.store, desk.filter)  # since it may have had a category too
+        return outcomes
 
 
 @dataclass(frozen=True)

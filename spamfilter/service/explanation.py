@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from spamfilter.facts import Facts
 from spamfilter.features.groups import Observed
-from spamfilter.learners.clues import Clue, clues_by_group, strongest_clues
-from spamfilter.learners.protocol import Label
+from spamfilter.learners.clues import clues_by_group, strongest_clues
+from spamfilter.learners.protocol import Clue, Label
 from spamfilter.mail.additions import FACTS_FIELD, ID_FIELD
 from spamfilter.mail.message import Mail
 from spamfilter.mail.mime import MBOX_LINE
@@ -27,6 +27,7 @@ _DETAILS = {
     "not_held": "Not held",
     "untagged_for_all": "Not tagged",
     "observing": "Observing",
+    "category": "Category",
     "via": "Via",
     "login": "Login",
     "queue_id": "Queue ID",
@@ -73,7 +74,7 @@ class Explanation:
     @property
     def details(self) -> list[tuple[str, str]]:
         """Each with its title. They may name any recipient."""
-        found = {"message_id": self.evidence.get("message_id"), **self.evidence["details"]}
+        found = self.evidence | self.evidence["details"]
         return [(title, found[name]) for name, title in _DETAILS.items() if found.get(name)]
 
     @property
@@ -100,8 +101,11 @@ class Explanation:
     def all_clues(self) -> dict[str, list[Clue]]:
         if not self.mail:
             return {}
-        observed = Observed(self.mail, self.evidence["matched"])
-        return clues_by_group(observed, unpack_leading(self.scan.features))
+        observed = Observed(
+            self.mail, self.evidence["matched"], self.evidence.get("negation", False)
+        )
+        given = [Clue(*it) for it in self.evidence.get("clues", ())]
+        return clues_by_group(observed, unpack_leading(self.scan.features), given)
 
     @property
     def clues(self) -> tuple[Clue, ...]:

@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from spamfilter.addresses import IPAddress, forms_of, scopes_of
+from spamfilter.categories.sorter import Sorter
 from spamfilter.config import Config
+from spamfilter.errors import UserError
 from spamfilter.facts import Arrival, Facts
+from spamfilter.features.lens import Lens
 from spamfilter.learners.model import Model, untaught_model
+from spamfilter.learners.panel import Panel
 from spamfilter.learners.precedents import Precedents
 from spamfilter.mail.copy import Copy
 from spamfilter.mail.message import Mail, Raw
@@ -16,7 +20,7 @@ from spamfilter.mail.saved import SavedMessage
 from spamfilter.rules.lists import Lists, Senders, read_list_files
 from spamfilter.rules.loading import load_rules
 from spamfilter.rules.ruleset import RuleSet
-from spamfilter.scan import Evidence, scan, scan_header
+from spamfilter.scan import Evidence, Knowledge, scan, scan_header
 from spamfilter.sender.examiner import Examiner
 from spamfilter.sender.questions import Answers, Questions
 from spamfilter.sender.record import sealed, unsealed
@@ -36,6 +40,9 @@ class Filter:
     model: Model
     users: Users
     examiner: Examiner
+    lens: Lens
+    panel: Panel
+    sorter: Sorter | None = None
     key: bytes = b""  # the store's
     precedents: Precedents = Precedents()
     overlays: Mapping[str, bytes] = field(default_factory=dict)  # by user
@@ -149,16 +156,22 @@ class Filter:
         return facts.is_login or bool(own and not facts.is_from_stranger)
 
     def _scan(self, mail: Mail, facts: Facts, with_clues: bool = False) -> Evidence:
-        taught = self.rules, self.model, self.precedents
+        taught = Knowledge(self.model, self.precedents, self.lens, self.panel, self.sorter)
         for_users = bool(self.overlays or self.ledgers)
         mail = self.examiner.without_own_results(mail, facts)
-        return scan(mail, facts, *taught, with_clues=with_clues, for_users=for_users)
+        return scan(
+            mail, facts, self.rules, taught, self.config, with_clues=with_clues, for_users=for_users
+        )
 
 
 def untaught_filter(config: Config) -> Filter:
     """With all that the settings name, and nothing from the database."""
     lists = Lists(read_list_files(config.lists))
     rules, users = load_rules(config), Users(config.users)
-    return Filter(
-        config, rules, lists, untaught_model(config), users, Examiner(config, rules.known)
-    )
+    named = [name.strip().lower() for name in config.learning.word_lists]
+    if unknown := [name for name in named if name not in rules.word_lists]:
+        known = ", ".join(rules.word_lists)
+        raise UserError(f"learning.word_lists: there is no word list {unknown[0]}; known: {known}")
+    lens = Lens(config.learning.negation, {name: rules.word_lists[name] for name in named})
+    model, panel = untaught_model(config, lens), Panel(config.learner, config.learning)
+    return Filter(config, rules, lists, model, users, Examiner(config, rules.known), lens, panel)

@@ -6,8 +6,10 @@ from dataclasses import replace
 from spamfilter.config import Config
 from spamfilter.learners.precedents import Precedents
 from spamfilter.rules.lists import Lists
+from spamfilter.service.categories import load_sorter
 from spamfilter.service.choices import chosen_thresholds
 from spamfilter.service.filter import Filter, untaught_filter
+from spamfilter.service.fitted import load_panel
 from spamfilter.service.personal import own_ledger, site_ledger, stored_names
 from spamfilter.service.trainer import Trainer
 from spamfilter.store.database import Store
@@ -24,6 +26,7 @@ def load_filter(config: Config, recipient: str = "") -> Filter:
     user = spam_filter.users.name_of(recipient)
     with closing(Store(config.database, create=False)) as store:
         Trainer(store, spam_filter).refresh()
+        panel, sorter = load_panel(store, spam_filter), load_sorter(store, spam_filter)
         with store.reading() as connection:
             StoredModel(spam_filter.model).catch_up(connection)
             lists = Lists(read_entries(connection), base=spam_filter.lists)
@@ -36,6 +39,8 @@ def load_filter(config: Config, recipient: str = "") -> Filter:
     return replace(
         spam_filter,
         lists=lists,
+        panel=panel,
+        sorter=sorter,
         key=store.key,
         precedents=precedents,
         overlays=overlays,

@@ -80,6 +80,9 @@ def _of_scan(evidence: Evidence) -> dict[str, object]:
     return {
         "facts": as_plain(evidence.facts),
         "matched": [*evidence.matched],
+        "negation": evidence.marks_negation,
+        "clues": opinion.clues if opinion and evidence.copy and evidence.copy.text else (),
+        "category": evidence.category,
         "learner": opinion and opinion.learner,
         "lessons_needed": opinion.lessons_needed if opinion else (),
         "message_id": evidence.message_id[:MAX_KEPT_DETAIL_CHARS],

@@ -9,7 +9,13 @@ from functools import lru_cache
 from spamfilter import __version__
 from spamfilter.config import Config
 from spamfilter.learners.protocol import Label
-from spamfilter.mail.additions import FACTS_FIELD, ID_FIELD, OBSERVED_FIELD, RESULTS_FIELD
+from spamfilter.mail.additions import (
+    CATEGORY_FIELD,
+    FACTS_FIELD,
+    ID_FIELD,
+    OBSERVED_FIELD,
+    RESULTS_FIELD,
+)
 from spamfilter.mail.edit import Edit
 from spamfilter.scan import Evidence
 from spamfilter.sender.results import write_results
@@ -36,6 +42,7 @@ def stamp(
     """The field with the ID comes last: below it, a delivered copy is as it arrived."""
     if config.observe:
         observed = f"{_status(verdict)} action={verdict.action} id={scan_id}"
+        observed += f" category={verdict.evidence.category}" if verdict.evidence.category else ""
         return Edit(((OBSERVED_FIELD, _folded(OBSERVED_FIELD, observed)),))
     is_spam = verdict.label is Label.SPAM
     offered_as = clear_label(verdict) if config.learning.automatic else None
@@ -46,6 +53,7 @@ def stamp(
         *([("X-Spam-Flag", "YES")] if is_spam else []),
         ("X-Spam-Status", _folded("X-Spam-Status", status)),
         ("X-Spam-Level", "*" * min(int(verdict.score), MAX_STARS)),
+        *category_field(verdict.evidence),
         (ID_FIELD, scan_id),
     ]
     subject_tag = (config.subject_tag or "").strip() if is_spam else ""
@@ -56,8 +64,12 @@ def unjudged(
     evidence: Evidence, scan_id: str, config: Config, trace: Sequence[tuple[str, str]]
 ) -> Edit:
     """For held mail, which must not be filed as spam once it is released."""
-    fields = (*trace, *sender_fields(evidence), (ID_FIELD, scan_id))
+    fields = (*trace, *sender_fields(evidence), *category_field(evidence), (ID_FIELD, scan_id))
     return Edit(fields, True, "", _forged(evidence, config))
+
+
+def category_field(evidence: Evidence) -> list[tuple[str, str]]:
+    return [(CATEGORY_FIELD, evidence.category)] if evidence.category else []
 
 
 def sender_fields(evidence: Evidence) -> list[tuple[str, str]]:

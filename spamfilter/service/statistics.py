@@ -7,6 +7,7 @@ from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import Reach
 from spamfilter.learners.threshold import ham_needed
 from spamfilter.service.loading import load_filter
+from spamfilter.store.categories import count_categories
 from spamfilter.store.database import Store
 from spamfilter.store.lessons import find_automatic
 from spamfilter.store.list_entries import read_entries
@@ -34,21 +35,25 @@ class Statistics:
     features: int
     threshold: Threshold
     list_entries: int
+    categories: dict[str, int]
+    problems: tuple[str, ...]  # of learners that are set, but not in use
 
 
 def read_statistics(config: Config) -> Statistics:
-    model = load_filter(config).model
+    spam_filter = load_filter(config)
+    model = spam_filter.model
     store = Store(config.database, create=False)
     with store.reading() as connection:
         standings = StoredModel(model).read_standings(connection)
         automatic = {label: len(find_automatic(connection, label)) for label in Label}
         tallies = [it for it in read_tallies(connection) if it.reach is Reach.PERSONAL]
+        categories = count_categories(connection)
         list_entries = len(read_entries(connection))
     counted = [standing.label for standing in standings.values() if standing.weight]
     scores, rate = model.summary.ham_scores, model.false_positive_rate
     return Statistics(
         database=store.name,
-        learner=model.name,
+        learner=config.learner if config.learner in spam_filter.panel.fitted else model.name,
         lessons=model.summary.lessons,
         counted={label: counted.count(label) for label in Label},
         automatic=automatic,
@@ -57,4 +62,6 @@ def read_statistics(config: Config) -> Statistics:
         features=max(learner.known_features() for learner in model.learners.values()),
         threshold=Threshold(model.threshold, rate, scores.total, ham_needed(scores, rate)),
         list_entries=list_entries,
+        categories=categories,
+        problems=spam_filter.panel.problems,
     )

@@ -15,6 +15,7 @@ from spamfilter.mailboxes.folders import Folders, Holds
 from spamfilter.mailboxes.imap import Imap
 from spamfilter.mailboxes.mailbox import Item, Mailbox
 from spamfilter.mailboxes.maildir import find_maildirs
+from spamfilter.service.category_sync import sync_categories
 from spamfilter.service.correspondence import Sent, note_sent
 from spamfilter.service.filter import Filter
 from spamfilter.service.survey import Survey
@@ -33,6 +34,7 @@ class Report:
     failed: int = 0
     skipped: int = 0
     sent: int = 0
+    categories: dict[str, Counter[Outcome]] = field(default_factory=dict)
     outcomes: dict[Label, Counter[Outcome]] = field(
         default_factory=lambda: {label: Counter() for label in Label}
     )
@@ -61,7 +63,7 @@ class Synchroniser:
     def find(self, patterns: Sequence[Path], user: str | None) -> list[Mailbox]:
         """The Maildirs named, which are the user's; or else those of the settings, or theirs."""
         config = self._filter.config
-        folders = Folders(config.sync)
+        folders = Folders(config.sync, config.categories.folders)
         found: list[Mailbox] = []
         for pattern in patterns or config.sync.maildirs:
             with self._carrying_on():
@@ -89,6 +91,7 @@ class Synchroniser:
                 for batch in batches(wanted):
                     self._teach(batch, is_vouched)
                     yield len(batch)
+                self._learn_categories(visits, is_import)
                 self._end(visits)
         self._teacher.finish_import()
 
@@ -140,6 +143,13 @@ class Synchroniser:
             note, kind = visit.survey.read(item, message)
             taught = kind and (self._teacher.prepare(message), Lesson(*kind, visit.user, Via.SYNC))
             yield item, note, taught
+
+    def _learn_categories(self, visits: Sequence[_Visit], again: bool) -> None:
+        for visit in visits if self._filter.config.categories.folders else ():
+            with self._carrying_on():
+                taught = sync_categories(self._store, self._filter, visit.mailbox, again=again)
+                for name, outcomes in taught.items():
+                    self.report.categories.setdefault(name, Counter()).update(outcomes)
 
     def _end(self, visits: Sequence[_Visit]) -> None:
         """What has gone is forgotten last, since it shows that a message was moved."""

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from enum import StrEnum
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -24,7 +24,8 @@ from spamfilter.service.filter import Filter
 from spamfilter.service.personal import stored_names
 from spamfilter.service.trainer import Trainer
 from spamfilter.store import lessons, user_lessons
-from spamfilter.store.database import Store
+from spamfilter.store.categories import remove_categories
+from spamfilter.store.database import Store, Subject, record_change
 from spamfilter.store.lessons import Lesson, Material, Origin
 from spamfilter.users import ADMINISTRATOR
 
@@ -82,7 +83,10 @@ class Teacher:
                 names = stored_names(connection, self._filter.users).get(user, []) if user else None
                 for identity in batch:
                     number = lessons.find_message(connection, identity)
-                    was_known = number is not None and self._forget(number, names)
+                    was_known = number is not None and (
+                        self._forget(number, names)
+                        | bool(self._forget_categories(number=number, users=names))
+                    )
                     outcomes[Outcome.FORGOTTEN if was_known else Outcome.UNKNOWN] += 1
         return outcomes
 
@@ -94,11 +98,11 @@ class Teacher:
             for number, name in given:
                 self._trainer.note_change_by(name)
                 lessons.remove_lesson(connection, number, name)
-                if not lessons.read_lessons(connection, number):
-                    lessons.remove_message(connection, number)
+                lessons.remove_message_if_unused(connection, number)
+            sorted_ones = self._forget_categories(users=names, since=since)
             if given:
                 self._trainer.replay()
-        return len(given)
+        return len(given) + sorted_ones
 
     def finish_import(self) -> None:
         """Makes the model the same whatever the order of the import was."""
@@ -245,9 +249,15 @@ class Teacher:
         given = lessons.read_lessons(self._connection, number)
         names = [name for name in given if users is None or name in users]
         self._withdraw(number, names)
-        if len(names) == len(given):
-            lessons.remove_message(self._connection, number)
+        lessons.remove_message_if_unused(self._connection, number)
         return bool(names)
+
+    def _forget_categories(self, **which: Any) -> int:
+        if numbers := remove_categories(self._connection, **which):
+            record_change(self._connection, Subject.CATEGORIES)
+        for number in numbers:
+            lessons.remove_message_if_unused(self._connection, number)
+        return len(numbers)
 
     def _withdraw(self, number: int, users: Sequence[str]) -> None:
         for name in users:

@@ -11,11 +11,13 @@ from spamfilter.learners.course import Course, Taught
 from spamfilter.learners.model import THRESHOLD_POINTS, Summary
 from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import CLEAR_LEAD
+from spamfilter.service.examples import features_of
 from spamfilter.service.filter import Filter
 from spamfilter.store import lessons
 from spamfilter.store.database import Store, Subject, record_change
 from spamfilter.store.lessons import Lesson
 from spamfilter.store.models import StoredModel
+from spamfilter.store.packing import unpack_features
 from spamfilter.store.user_lessons import note_change
 
 CACHED_LESSONS = 10_000  # about 80 MB
@@ -112,17 +114,23 @@ class Trainer:
         self._was_replayed = True
 
     def knows_as(self, number: int, taught: Taught) -> bool:
-        known = self._recall(number).features
+        known = unpack_features(lessons.read_one_kept(self.connection, number).features)
         return all(np.array_equal(known[name], it) for name, it in taught.features.items())
 
     def remember(self, number: int, taught: Taught) -> None:
+        """A lesson as it is stored, which spares reading it back."""
+        if self._filter.lens.is_plain:
+            self._keep_in_cache(number, taught)
+
+    def _keep_in_cache(self, number: int, taught: Taught) -> None:
         self._cache[number] = taught
         if len(self._cache) > CACHED_LESSONS:
             self._cache.popitem(last=False)
 
     def _recall(self, number: int) -> Taught:
         if number not in self._cache:
-            self.remember(number, lessons.read_taught(self.connection, number))
+            kept = lessons.read_one_kept(self.connection, number)
+            self._keep_in_cache(number, Taught(features_of(kept, self._filter.lens), kept.rules))
         return self._cache[number]
 
     def _catch_up(self) -> None:

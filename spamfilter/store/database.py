@@ -51,6 +51,9 @@ class Subject(StrEnum):
     LISTS = "lists"
     CORRESPONDENTS = "correspondents"
     MODELS = "models"  # rebuilt from the same lessons
+    FITTED = "fitted"  # a model of `train`
+    CATEGORIES = "categories"  # their lessons
+    SORTER = "sorter"  # their model
 
 
 class Store:

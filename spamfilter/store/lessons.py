@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
@@ -16,7 +16,7 @@ from spamfilter.learners.course import Taught
 from spamfilter.learners.precedents import MAX_PRECEDENTS, Precedent
 from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import Reach
-from spamfilter.store.packing import pack_features, unpack_features
+from spamfilter.store.packing import pack_features
 from spamfilter.store.tables import lessons, messages
 from spamfilter.users import ADMINISTRATOR
 
@@ -26,7 +26,9 @@ _ON_AXIS = (lessons.c.message_id == bindparam("number")) & (lessons.c.axis == SP
 _BY_USER = _ON_AXIS & (lessons.c.username == bindparam("user"))
 # Built once, since that takes longer than running them.
 _FIND = select(messages.c.id).where(messages.c.identity == bindparam("identity"))
-_TAUGHT = select(messages.c.features, messages.c.rules).where(messages.c.id == bindparam("number"))
+_KEPT = select(*messages.c["identity", "features", "rules", "text"]).where(
+    messages.c.id == bindparam("number")
+)
 _LESSONS = select(lessons).where(_ON_AXIS)
 _ADD_MESSAGE = messages.insert()
 _ADD_LESSON = lessons.insert()
@@ -92,6 +94,15 @@ class Material:
     text: bytes | None
 
 
+class Kept(NamedTuple):
+    """A taught message, still packed."""
+
+    identity: bytes
+    features: bytes
+    rules: tuple[str, ...]
+    text: bytes | None
+
+
 def deciding(given: Iterable[Lesson]) -> Lesson | None:
     """For the site: people outrank automation, the administrator users, and ham spam."""
     return max((it for it in given if it.reach is not Reach.PERSONAL), key=_rank, default=None)
@@ -123,8 +134,9 @@ def find_automatic(connection: Connection, label: Label, *, by_daemon: bool = Fa
     is_other = lessons.c.source != Origin.AUTOMATIC
     if by_daemon:
         is_other |= lessons.c.username != ADMINISTRATOR
-    others = select(lessons.c.message_id).where(is_other)
+    others = select(lessons.c.message_id).where(is_other & (lessons.c.axis == SPAM_AXIS))
     mine = (lessons.c.label == label) & (lessons.c.reach != Reach.PERSONAL)
+    mine &= lessons.c.axis == SPAM_AXIS
     mine &= lessons.c.message_id.not_in(others)
     query = select(lessons.c.message_id).where(mine).order_by(lessons.c.message_id.desc())
     return list(dict.fromkeys(connection.scalars(query)))
@@ -151,18 +163,26 @@ def replace_message(connection: Connection, number: int, material: Material) -> 
     connection.execute(
         lessons.update().where(lessons.c.message_id == number).values(message_id=new)
     )
-    remove_message(connection, number)
+    remove_message_if_unused(connection, number)
     return new
 
 
-def remove_message(connection: Connection, number: int) -> None:
-    connection.execute(lessons.delete().where(lessons.c.message_id == number))
-    connection.execute(messages.delete().where(messages.c.id == number))
+def remove_message_if_unused(connection: Connection, number: int) -> None:
+    is_used = select(lessons).where(lessons.c.message_id == number).exists()
+    connection.execute(messages.delete().where((messages.c.id == number) & ~is_used))
 
 
-def read_taught(connection: Connection, number: int) -> Taught:
-    features, rules = connection.execute(_TAUGHT, {"number": number}).one()
-    return Taught(unpack_features(features), tuple(rules))
+def read_one_kept(connection: Connection, number: int) -> Kept:
+    identity, features, rules, text = connection.execute(_KEPT, {"number": number}).one()
+    return Kept(identity, features, tuple(rules), text)
+
+
+def read_kept(
+    connection: Connection, numbers: Iterable[int], most: int, *, with_text: bool = False
+) -> dict[int, Kept]:
+    """The first of these messages, or of those that have their text."""
+    read = ((number, read_one_kept(connection, number)) for number in numbers)
+    return dict(islice(((number, it) for number, it in read if it.text or not with_text), most))
 
 
 def read_lessons(connection: Connection, number: int) -> dict[str, Lesson]:

@@ -44,7 +44,7 @@ class StoredModel:
 
     def catch_up(self, connection: Connection) -> None:
         known, self._revision = self._revision, None  # until this has succeeded
-        revision, name = self._stored_revision(connection), self.model.name
+        revision, name = self._stored_revision(connection), self.model.key
         mine = snapshots.c.model == name
         snapshot_revision = connection.scalar(select(snapshots.c.revision).where(mine)) or 0
         if known is None or not snapshot_revision <= known <= revision:
@@ -59,7 +59,7 @@ class StoredModel:
         self._replace(connection, standings, [])
 
     def read_standings(self, connection: Connection) -> dict[int, Standing]:
-        mine = standings.c.model == self.model.name
+        mine = standings.c.model == self.model.key
         rows = connection.execute(select(standings).where(mine).order_by(standings.c.position))
         return {
             row.message_id: Standing(row.position, Label(row.label), row.weight, row.prior_score)
@@ -75,7 +75,7 @@ class StoredModel:
         self._revision = revision
 
     def _stored_revision(self, connection: Connection) -> int:
-        return connection.scalar(_REVISION, {"name": self.model.name}) or 0
+        return connection.scalar(_REVISION, {"name": self.model.key}) or 0
 
     def _restore(self, snapshot: bytes | None) -> None:
         if snapshot is None:
@@ -85,17 +85,17 @@ class StoredModel:
         try:
             unpack_arrays(snapshot, into=self.model.arrays)
         except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
-            raise UserError(f"database: the {self.model.name} model is damaged: {error}") from error
+            raise UserError(f"database: the {self.model.key} model is damaged: {error}") from error
 
     def _replay(self, connection: Connection, after: int) -> None:
-        newer = (steps.c.model == self.model.name) & (steps.c.revision > after)
+        newer = (steps.c.model == self.model.key) & (steps.c.revision > after)
         query = select(steps).where(newer).order_by(steps.c.revision, steps.c.position)
         for row in connection.execute(query):
             step = Step(unpack_features(row.features), Label(row.label), row.weight)
             self.model.learners[row.learner].apply(step)
 
     def _save_steps(self, connection: Connection, changes: Changes, revision: int) -> None:
-        earlier = connection.scalar(select(func.count()).where(steps.c.model == self.model.name))
+        earlier = connection.scalar(select(func.count()).where(steps.c.model == self.model.key))
         if changes.needs_snapshot or (earlier or 0) + len(changes.steps) > STEPS_BETWEEN_SNAPSHOTS:
             snapshot = {"revision": revision, "arrays": pack_arrays(self.model.arrays)}
             self._replace(connection, snapshots, [snapshot])
@@ -111,7 +111,7 @@ class StoredModel:
     def _save_standings(
         self, connection: Connection, changed: Iterable[int], current: dict[int, Standing]
     ) -> None:
-        mine = standings.c.model == self.model.name
+        mine = standings.c.model == self.model.key
         delete = standings.delete().where(mine & (standings.c.message_id == bindparam("number")))
         if numbers := [{"number": number} for number in changed]:
             connection.execute(delete, numbers)
@@ -119,12 +119,12 @@ class StoredModel:
         self._insert(connection, standings, rows)
 
     def _replace(self, connection: Connection, table: Table, rows: Sequence[_Row]) -> None:
-        connection.execute(table.delete().where(table.c.model == self.model.name))
+        connection.execute(table.delete().where(table.c.model == self.model.key))
         self._insert(connection, table, rows)
 
     def _insert(self, connection: Connection, table: Table, rows: Sequence[_Row]) -> None:
         if rows:
-            connection.execute(table.insert().values(model=self.model.name), rows)
+            connection.execute(table.insert().values(model=self.model.key), rows)
 
 
 def read_summary(connection: Connection, name: str) -> Summary:

@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-FORMAT = 4
+FORMAT = 5
 
 metadata = MetaData()
 
@@ -233,6 +233,15 @@ steps = Table(
     Column("label", Text, nullable=False),
     Column("weight", Integer, nullable=False),
     Column("features", LargeBinary, nullable=False),
+)
+
+# The models that are fitted all at once, cut into parts.
+fitted = Table(
+    "fitted",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("part", Integer, primary_key=True, autoincrement=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 standings = Table(

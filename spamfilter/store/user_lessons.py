@@ -151,5 +151,6 @@ def read_tallies(connection: Connection) -> list[Tally]:
 
 def latest_from_junk(connection: Connection) -> float | None:
     from_junk = lessons.c.via.in_([Via.MOVE, Via.SYNC]) & (lessons.c.label == Label.SPAM)
+    from_junk &= _ON_AXIS
     latest: float | None = connection.scalar(select(func.max(lessons.c.time)).where(from_junk))
     return latest

@@ -49,6 +49,7 @@ class Backend:
         self._scanning = ThreadPoolExecutor(max_workers=1)
         at_start = self.filter
         self.users, self.rules = at_start.users, at_start.rules
+        self.model_key = at_start.model.key
 
     @property
     def filter(self) -> Filter:

@@ -45,7 +45,7 @@ class _Figures(Collector):
     def collect(self) -> Iterator[Metric]:
         yield InfoMetricFamily("spamfilter_build", "The release", {"version": __version__})
         yield from _of_workers(backend().readings())
-        stored = read_stored(backend().store, backend().config.learner)
+        stored = read_stored(backend().store, backend().model_key)
         yield GaugeMetricFamily(
             "spamfilter_database_up", "Whether it can be read", int(bool(stored))
         )

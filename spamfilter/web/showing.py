@@ -7,7 +7,8 @@ from typing import NamedTuple
 import nh3
 
 from spamfilter.errors import one_line
-from spamfilter.learners.clues import Clue
+from spamfilter.features.negation import MARK
+from spamfilter.learners.protocol import Clue
 from spamfilter.mail.text import plain
 
 MAX_SHOWN_CHARS = 50_000
@@ -54,9 +55,11 @@ class Marker:
     """Finds the words that weighed most with the learner, in whatever disguise."""
 
     def __init__(self, clues: Mapping[str, Sequence[Clue]]) -> None:
-        strongest = (clues.get("text") or clues.get("words") or ())[:MAX_MARKED_CLUES]
+        groups = (clues.get(name, ())[:MAX_MARKED_CLUES] for name in ("text", "words", "phrase"))
+        strongest = [clue for group in groups for clue in group]
         self._signs = {
-            tuple(_WORD.findall(it.text)): 1 if it.weight > 0 else -1 for it in reversed(strongest)
+            tuple(_WORD.findall(it.text.replace(MARK, ""))): 1 if it.weight > 0 else -1
+            for it in reversed(strongest)
         }
 
     @property

@@ -51,6 +51,7 @@ class Dovecot:
         helper = scripts / "spamfilter-learn"
         helper.write_text(helper.read_text().replace("/var/lib/spamfilter/spamfilter.sock", socket))
         example = (scripts / "99-spamfilter.conf").read_text()
+        example += "plugin {\n  sieve_after = /etc/dovecot/spamfilter/file-categories.sieve\n}\n"
         return example.replace("/etc/dovecot/spamfilter", str(scripts))
 
     def _settings(self):

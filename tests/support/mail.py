@@ -73,6 +73,31 @@ def newsletter(number, **fields):
     return message(f"{words}\nYou get this since you signed up.", **usual | fields)
 
 
+KINDS = {
+    "newsletter": "issue stories editor readers week column interview unsubscribe digest".split(),
+    "receipt": "order total paid invoice tax shipped quantity card delivery".split(),
+    "phishing": "verify suspended password account login confirm locked urgent identity".split(),
+}
+
+
+def kind_of_mail(kind, number):
+    """Its header tells nothing, and some of its words are those of other kinds."""
+    every = [word for words in KINDS.values() for word in words]
+    words = random.Random(f"{kind}{number}").choices(
+        KINDS[kind] * 4 + every + COMMON_WORDS * 2, k=50
+    )
+    return message(
+        " ".join(words), Subject=" ".join(words[:3]), Message_ID=f"<{number}@example.org>"
+    )
+
+
+def teach_kinds(site, kinds, count):
+    for kind in kinds:
+        site.run(
+            "learn", "--category", kind, mail=mbox(kind_of_mail(kind, n) for n in range(count))
+        )
+
+
 def forwarded(*attached, **fields):
     parts = (f"Content-Type: message/rfc822\n\n{raw.decode()}" for raw in attached)
     text = "Content-Type: text/plain\n\nHave a look."

@@ -7,7 +7,7 @@ from spamfilter.config import Config
 from spamfilter.errors import printable
 from spamfilter.learners.protocol import Label
 from spamfilter.mail.message import Raw
-from spamfilter.service.stamp import sender_fields, stamp
+from spamfilter.service.stamp import category_field, sender_fields, stamp
 from spamfilter.verdict import Verdict
 
 MAX_REPORTED_HITS = 50  # Exim reads 32 kB, and puts the report into a header
@@ -52,7 +52,8 @@ def _report(judged: Judged) -> Iterator[bytes]:
     lines = [f"{outcome}, ID {judged.scan_id}"]
     for name, points in verdict.reasons[:MAX_REPORTED_HITS]:
         lines.append(f"{points:6.1f} {name} {described.get(name, 'What has been taught')}".rstrip())
-    for name, value in [] if judged.config.observe else sender_fields(verdict.evidence):
+    fields = [*sender_fields(verdict.evidence), *category_field(verdict.evidence)]
+    for name, value in [] if judged.config.observe else fields:
         lines.append(f"[{name}: {' '.join(value.split())}]")  # for Exim to add
     yield "".join(f"{printable(line)}\n" for line in lines).encode("ascii", "backslashreplace")
 

@@ -1,0 +1,59 @@
+"""The lessons on the axis of categories."""
+
+import time
+from collections import Counter
+
+from sqlalchemy import Connection, select
+
+from spamfilter.store.lessons import Origin, Via
+from spamfilter.store.tables import lessons
+from spamfilter.users import ADMINISTRATOR
+
+CATEGORY_AXIS = "category"
+
+_ON_AXIS = lessons.c.axis == CATEGORY_AXIS
+
+
+def set_category(
+    connection: Connection, number: int, category: str, user: str, origin: Origin, via: Via
+) -> str | None:
+    """Returns the one that this user had given it."""
+    mine = _ON_AXIS & (lessons.c.message_id == number) & (lessons.c.username == user)
+    earlier: str | None = connection.scalar(select(lessons.c.label).where(mine))
+    if earlier != category:
+        connection.execute(lessons.delete().where(mine))
+        row = {"message_id": number, "axis": CATEGORY_AXIS, "username": user, "label": category}
+        connection.execute(
+            lessons.insert(), row | {"source": origin, "via": via, "time": time.time()}
+        )
+    return earlier
+
+
+def remove_categories(
+    connection: Connection,
+    *,
+    number: int | None = None,
+    category: str | None = None,
+    users: list[str] | None = None,
+    since: float = 0.0,
+) -> list[int]:
+    """The lessons that fit all that is given. Returns their messages."""
+    fitting = _ON_AXIS & (lessons.c.time >= since)
+    fitting &= True if number is None else lessons.c.message_id == number
+    fitting &= True if category is None else lessons.c.label == category
+    fitting &= True if users is None else lessons.c.username.in_(users)
+    return list(connection.scalars(lessons.delete().where(fitting).returning(lessons.c.message_id)))
+
+
+def read_categories(connection: Connection) -> dict[int, str]:
+    """By message, latest first. The administrator's word comes before a user's."""
+    query = select(lessons.c.message_id, lessons.c.label, lessons.c.username).where(_ON_AXIS)
+    found: dict[int, str] = {}
+    for number, label, user in connection.execute(query.order_by(lessons.c.time.desc())):
+        if user == ADMINISTRATOR or number not in found:
+            found[number] = label
+    return found
+
+
+def count_categories(connection: Connection) -> dict[str, int]:
+    return dict(sorted(Counter(read_categories(connection).values()).items()))
