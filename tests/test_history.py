@@ -65,6 +65,7 @@ def test_the_reasons_stay_as_they_were(site, learner):
     site.serve()
     raw = sample("spam", 99, Subject="tagme")
     checked, scan_id = site.check(raw), submit(site, "tagme", raw=raw)
+    wait_for(lambda: "Reply: 250" in site.run("explain", scan_id).output)  # after it was held
     before = site.run("explain", scan_id).output
     (explained,) = site.lines("explain", scan_id)
     (own,) = explained["recipients"]

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from spamfilter.config import load_config
+from spamfilter.features.lens import Lens
 from spamfilter.learners import course
 from spamfilter.learners.model import untaught_model
 from spamfilter.learners.protocol import Label, Step
@@ -27,7 +28,7 @@ from tests.support.site import COMMAND, wait_for
 
 def assert_counts_equal_the_counted_lessons(site):
     config = load_config(site.config)
-    stored, expected = StoredModel(untaught_model(config)), untaught_model(config)
+    stored, expected = StoredModel(untaught_model(config, Lens())), untaught_model(config, Lens())
     with closing(Store(f"sqlite:///{site.database}")) as store, store.reading() as connection:
         stored.catch_up(connection)
         standings = stored.read_standings(connection)
