@@ -99,6 +99,8 @@ def test_rules_are_tried_on_mailboxes(site):
 def test_the_manual_names_every_test_and_its_rules_work(site):
     assert [name for name in MEASURES if f"`{name}`" not in MANUAL] == []
     settings, *files = re.findall(r"(?s)```yaml\n(.*?)```", MANUAL)
+    settings += files.pop(2)
+    site.write("AFINN-en-165.txt", "awful\t-3")
     for number, text in enumerate(files):
         site.write(f"rules.d/{number}.yaml", text)
     site.config.write_text(f"database: sqlite:///db\n{settings}")
