@@ -1,7 +1,9 @@
 """Faults that the administrator can mend, and text that is safe to show."""
 
 import os
+import sys
 import unicodedata
+from pathlib import Path
 
 MAX_LOGGED_CHARS = 200  # of one text from a message
 
@@ -16,6 +18,17 @@ class NotFound(UserError):
 
 class Unavailable(UserError):
     """It may succeed later."""
+
+
+class DatabaseFault(Unavailable):
+    """The transaction has not taken effect, or the server could not say that it has."""
+
+
+def missing_extra(wanted: str, extra: str, error: ImportError) -> UserError:
+    command = f"{Path(sys.executable).with_name('pip')} install '.[{extra}]'"
+    return UserError(
+        f"{wanted} needs {error.name or error}; in a copy of spamfilter, run {command}"
+    )
 
 
 def cause_of(error: OSError) -> str:

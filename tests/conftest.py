@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.dns import NameServer
+from tests.support.postgresql import PROGRAMS, Postgresql
 from tests.support.site import Site, open_folder
 from tests.support.smtp import NextHop
 from tests.support.web import judge_by_subject
@@ -37,9 +38,31 @@ def dns(tmp_path_factory, require):
         yield server
 
 
+def pytest_generate_tests(metafunc):
+    """The mark `stores` runs a test on each kind of database that it names."""
+    if (
+        mark := metafunc.definition.get_closest_marker("stores")
+    ) and "site" in metafunc.fixturenames:
+        metafunc.parametrize("database", mark.args, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgresql(require):
+    require(str(PROGRAMS / "postgres"))
+    with open_folder() as folder, closing(Postgresql(folder, "fsync=off")) as server:
+        yield server
+
+
 @pytest.fixture
-def site(tmp_path):
-    site = Site(tmp_path)
+def database(request):
+    if getattr(request, "param", "sqlite") == "sqlite":
+        return "sqlite:///spamfilter.db"
+    return request.getfixturevalue("postgresql").new_database()
+
+
+@pytest.fixture
+def site(tmp_path, database):
+    site = Site(tmp_path, database)
     yield site
     site.close()
 

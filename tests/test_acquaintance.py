@@ -37,6 +37,7 @@ def write(site, *letters):
     site.run("sync", "--user", ANN, site.folder / "mail")
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_those_whom_a_user_has_written_to_earn_trust_unless_they_fail(site):
     absent = {"To": "spammer@bad.example", "Auto_Submitted": "auto-replied"}
     write(
@@ -157,6 +158,7 @@ def attempt(site, client, subject="Hm", sender="a@provider.example", number=1, *
     return send(site.port, raw, f"XFORWARD ADDR={client}", sender=sender, **envelope)[:3]
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_only_doubtful_mail_from_strangers_is_greylisted(site, hop):
     write(site, {"To": "sender@example.org"})
     site.configure(

@@ -40,6 +40,7 @@ def test_three_kinds_get_their_headers_before_any_spam_is_taught(site, hop, lear
     assert "Category: receipt" in site.run("explain", site.history(count=122)[-60]["id"]).output
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_a_category_and_a_spam_lesson_leave_each_other_alone(site):
     raw = kind_of_mail("receipt", 0)
     assert (

@@ -117,6 +117,7 @@ def test_a_copy_of_a_corrected_message_is_not_learned_against_the_person(taught)
     assert taught.stats()["lessons"] == {"spam": 30, "ham": 31}
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_only_automatic_lessons_make_room_for_new_ones(taught, monkeypatch):
     monkeypatch.setattr(automatic, "KEPT_LESSONS", 3)
     monkeypatch.setattr(automatic, "_SPARE_LESSONS", 2)

@@ -1,7 +1,8 @@
 """What users have stored must keep its meaning.
 
 A file in stores/ was made by `make_store` with the release that introduced its format. Never
-make one again: add a file for a new format, and a version for a changed group of features.
+make one again: add a store and an export for a new format, and a version for a changed group of
+features.
 """
 
 import hashlib
@@ -116,13 +117,15 @@ def test_a_migrated_store_has_the_tables_of_a_new_one(site):
     for file in site.folder.glob("spamfilter.db*"):
         file.unlink()
     site.database.write_bytes(lzma.decompress((STORES / "format-1.db.xz").read_bytes()))
-    site.stats()
+    site.run("db", "upgrade")
     assert layout() == new
 
 
 @pytest.mark.parametrize("number", range(1, tables.FORMAT + 1))
 def test_a_store_of_each_format_opens_whole(site, hop, number):
     site.database.write_bytes(lzma.decompress((STORES / f"format-{number}.db.xz").read_bytes()))
+    site.run("db", "upgrade")
+    site.run("db", "check")
     assert site.stats()["lessons"] == {"spam": 21, "ham": 20}
     assert [site.check(sample(label, 99))["verdict"] for label in ("spam", "ham")] == [
         "spam",

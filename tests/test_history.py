@@ -17,7 +17,7 @@ from tests.support.site import COMMAND, free_port, wait_for
 from tests.support.smtp import DROP, send
 from tests.support.web import ANN, BOB, HOSTILE, submit
 
-pytestmark = pytest.mark.usefixtures("judging")
+pytestmark = [pytest.mark.stores("sqlite", "postgresql"), pytest.mark.usefixtures("judging")]
 
 
 def subjects(site, *words):
@@ -169,6 +169,7 @@ def test_a_locked_database_holds_up_no_mail(site, hop):
     assert len(site.history(count=3)) == 3
 
 
+@pytest.mark.stores("sqlite")
 def test_a_full_disk_loses_history_and_no_mail(site, hop, small_disk):
     site.configure(database=f"sqlite:///{small_disk}/spamfilter.db")
     daemon = site.serve()

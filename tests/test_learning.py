@@ -25,11 +25,13 @@ from spamfilter.store.packing import unpack_features
 from tests.support.mail import html, mbox, message, multipart, sample, sample_text
 from tests.support.site import COMMAND, wait_for
 
+pytestmark = pytest.mark.stores("sqlite", "postgresql")
+
 
 def assert_counts_equal_the_counted_lessons(site):
     config = load_config(site.config)
     stored, expected = StoredModel(untaught_model(config, Lens())), untaught_model(config, Lens())
-    with closing(Store(f"sqlite:///{site.database}")) as store, store.reading() as connection:
+    with closing(Store(site.url)) as store, store.reading() as connection:
         stored.catch_up(connection)
         standings = stored.read_standings(connection)
         for number, (_, label, weight, _) in standings.items():

@@ -17,7 +17,7 @@ from tests.support.site import COMMAND, free_port, is_listening, wait_for
 from tests.support.smtp import DROP, HANG, Client, send, stuffed
 from tests.support.web import ANN, BOB, HOSTILE, Visitor, open_page, submit
 
-pytestmark = pytest.mark.usefixtures("judging")
+pytestmark = [pytest.mark.stores("sqlite", "postgresql"), pytest.mark.usefixtures("judging")]
 
 HELD = message("First\n.\n..dots and Grüße", Subject="holdme")
 
@@ -172,6 +172,7 @@ def test_past_a_size_limit_mail_is_tagged(site, hop):
     assert "the quarantine is full" in site.run("explain", lines[2]["id"]).output
 
 
+@pytest.mark.stores("sqlite")
 def test_without_the_database_mail_is_tagged_instead(site, hop):
     impatient = (
         "from spamfilter.service import holding; holding.MAX_WAIT_SECONDS = 1\n"

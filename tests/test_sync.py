@@ -65,6 +65,7 @@ def test_junk_is_spam_and_read_mail_is_ham(maildirs):
     assert "Spam: 0 learned, 0 corrected, 0 already known" in site.run("sync").output
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_later_moves_are_followed(maildirs):
     site = maildirs
     rescued = put(site, ".Junk", "new/1", message(Subject="rescued", **TAGGED))

@@ -65,6 +65,7 @@ def test_logins_and_aliases_are_one_user(site, typed, who, name):
     assert Users(settings).name_of(who) == name
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_a_map_that_comes_later_ties_earlier_lessons_and_lists(site):
     teach(site, "a.smith", "spam", newsletter(1))
     site.run("block", "bad.example", "--user", ANN)
@@ -79,6 +80,7 @@ def test_a_map_that_comes_later_ties_earlier_lessons_and_lists(site):
     )
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_one_persons_newsletter_is_anothers_spam(site):
     site.teach()
     before = site.check(newsletter(2))["score"]
@@ -120,6 +122,7 @@ def test_a_rescued_senders_name_does_not_outweigh_the_rules(site):
     assert verdicts(site, message("Send us that password at once, or else"), ANN) == ["spam"]
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_a_hostile_user_spoils_only_their_own_mail(site):
     site.teach()
     tests = [sample(label, number) for label in ("ham", "spam") for number in range(100, 105)]
@@ -158,6 +161,7 @@ def test_a_user_keeps_only_their_latest_lessons(site, monkeypatch):
     assert [lesson["subject"] for lesson in site.lessons(ANN)] == ["2", "3", "4"]
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_undoing_a_user_leaves_the_site_as_it_was(site):
     site.teach()
     before = site.check(mixed(9))["score"], site.stats()
@@ -203,6 +207,7 @@ def test_rule_hits_do_not_make_a_lesson_agreed(site):
     assert set(reaches(site, CAT)) == {"personal"}
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_a_persons_lessons_outrank_and_outlast_imported_ones(site, monkeypatch):
     monkeypatch.setattr(teacher, "MAX_USER_LESSONS", 3)
     teach(site, ANN, "spam", newsletter(1))
@@ -218,6 +223,7 @@ def test_a_correction_replaces_a_lesson_that_was_given_under_an_alias(site):
     assert site.stats()["lessons"] == {"spam": 1, "ham": 0}
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_the_administrators_copy_replaces_one_that_a_user_has_altered(site):
     site.run("learn", "--spam", mail=message())
     features = site.stats()["features"]

@@ -113,6 +113,7 @@ def test_no_change_is_made_without_the_forms_token(site, hop):
     assert "Released for" in user.post(path, do="release").text
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_a_link_opens_nothing_of_anothers(site, hop):
     base = open_page(site)
     site.teach()
@@ -168,6 +169,7 @@ def test_links_expire_and_can_be_revoked(site):
     assert new.rpartition("/")[2] not in daemon.log
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_a_users_threshold_holds_with_the_quarantine_off(site, hop):
     open_page(site)
     site.configure(thresholds={})
@@ -192,6 +194,7 @@ def test_a_users_threshold_holds_with_the_quarantine_off(site, hop):
     wait_for(lambda: tagged() == [True, True])
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_corrections_are_counted_however_they_come(site, hop):
     admin = Visitor(open_page(site))
     site.serve()
@@ -304,6 +307,7 @@ def test_off_loopback_a_page_needs_tls(site):
         assert '"status":"down"' in text("http://a/healthz")
 
 
+@pytest.mark.stores("sqlite", "postgresql")
 def test_the_api(site, hop):
     base = open_page(site, password=None)
     site.serve()

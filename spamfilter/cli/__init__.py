@@ -9,6 +9,7 @@ import click
 from spamfilter import __version__
 from spamfilter.cli.access import link, password, threshold, token
 from spamfilter.cli.check import check
+from spamfilter.cli.db import db
 from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.filter import filter_message
 from spamfilter.cli.history import explain, history
@@ -65,10 +66,19 @@ def main(context: click.Context, file: Path | None) -> None:
     context.obj = file
 
 
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+def completion(shell: str) -> None:
+    """Print the script with which a shell completes commands and options."""
+    from click.shell_completion import shell_complete
+
+    shell_complete(main, {}, "spamfilter", "_SPAMFILTER_COMPLETE", f"{shell}_source")
+
+
 for command in (
     *(serve, config, check, filter_message, evaluate, rules),
     *(learn, forget, train, sync, stats, users, lessons, correspondents),
-    *(allow, block, lists, import_from, doctor),
+    *(allow, block, lists, import_from, doctor, db, completion),
     *(history, explain, quarantine, digest, password, token, link, threshold),
 ):
     main.add_command(command)

@@ -35,10 +35,16 @@ def check_config() -> None:
     """Read the settings, rules, lists and database, and say what is wrong."""
     from spamfilter.daemon.listener import describe_ways_in
     from spamfilter.daemon.web import check_certificate
+    from spamfilter.service.filter import untaught_filter
     from spamfilter.service.judge import open_inquirer
     from spamfilter.service.loading import load_filter
+    from spamfilter.store.database import EarlierFormat
 
-    spam_filter = load_filter(settings())
+    try:
+        spam_filter = load_filter(settings())
+    except EarlierFormat:
+        spam_filter = untaught_filter(settings())
+        say("The database is from an earlier release. The daemon will back it up and upgrade it.")
     open_inquirer(spam_filter.config)
     check_certificate(spam_filter.config.web)
     say(

@@ -24,7 +24,7 @@ def users(as_json: bool) -> None:
     from spamfilter.users import Users
 
     config = settings()
-    with Store(config.database, create=False).reading() as connection:
+    with closing(Store(config.database, create=False)) as store, store.reading() as connection:
         everyone = figures_by_user(connection, Users(config.users))
     if as_json:
         for figures in everyone:

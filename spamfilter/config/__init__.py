@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -94,6 +95,7 @@ class Log:
 @dataclass(frozen=True)
 class Config:
     database: str = "sqlite:////var/lib/spamfilter/spamfilter.db"
+    backup_folder: Path | None = None
     proxy: ProxySettings = ProxySettings()
     observe: bool = False
     thresholds: Thresholds = Thresholds()
@@ -183,10 +185,18 @@ class Config:
     def is_database_closed(self) -> bool:
         """To this account, which must then go through the daemon."""
         if not (file := self.database_file):
+            # Only the daemon's account is expected to have the server's password.
+            with suppress(OSError):
+                return os.geteuid() not in (0, self.socket.stat().st_uid)
             return False
         if os.path.lexists(file):
             return not os.access(file, os.R_OK | os.W_OK)
         return os.path.lexists(file.parent) and not os.access(file.parent, os.W_OK | os.X_OK)
+
+    @property
+    def backups(self) -> Path:
+        folder = self.database_file.parent if self.database_file else Path("/var/lib/spamfilter")
+        return self.backup_folder or folder
 
     @property
     def socket(self) -> Path:

@@ -12,6 +12,7 @@ from spamfilter.yamlfile import WrongField
 MIN_FALSE_POSITIVE_RATE = 0.0001
 MAX_FALSE_POSITIVE_RATE = 0.05
 MAX_NEIGHBOURS = 100
+MIN_KEPT_LESSONS = 20  # below which the learner abstains
 
 _CATEGORY = re.compile(r"[a-z0-9][a-z0-9_.-]{0,39}")
 
@@ -45,6 +46,7 @@ class Learning:
     false_positive_rate: Share = Share(0.001)
     automatic: bool = False
     keep_text: bool = True
+    max_lessons: int = 100_000
     blend: dict[str, float] = field(default_factory=dict)
     second_opinion: LearnerName | None = None
     doubt: float = 3
@@ -60,6 +62,8 @@ class Learning:
                 raise WrongField("blend", f"{name!r} is not one of {', '.join(LearnerName)}")
             if weight <= 0:
                 raise WrongField("blend", f"the weight of {name} must be above 0")
+        if self.max_lessons < MIN_KEPT_LESSONS:
+            raise WrongField("max_lessons", f"must be {MIN_KEPT_LESSONS} or more")
         if self.doubt <= 0:
             raise WrongField("doubt", "must be above 0 points")
 

@@ -27,6 +27,10 @@ from spamfilter.users import ADMINISTRATOR
 log = logging.getLogger(__name__)
 
 
+class WentBack(Exception):
+    """As after a change to a standby server that lagged. What is in memory is then wrong."""
+
+
 class LiveFilter:
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -61,6 +65,8 @@ class LiveFilter:
         with self.store.reading() as connection:
             if (latest := latest_revision(connection)) == self._revision:
                 return
+            if latest < (self._revision or 0):
+                raise WentBack
             if self._stored.is_behind(connection):
                 with self._model_lock.held(to_write=True):
                     self._stored.catch_up(connection)

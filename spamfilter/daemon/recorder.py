@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from spamfilter.daemon.meters import Meter
-from spamfilter.errors import UserError, printable
+from spamfilter.errors import DatabaseFault, UserError, printable
 from spamfilter.service.errands import Messenger
 from spamfilter.service.filter import Filter
 from spamfilter.service.passage import Passage, Recorder
@@ -80,11 +80,12 @@ class WorkerRecorder(Recorder):
         """Returns whether to go on at once. What the database cannot take yet stays."""
         batch = self._records[:RECORDS_AT_ONCE]
         try:
-            if obstacle := await self._tutor.ask(KeepRecords(batch)):
-                self._warn(f"history is waiting: {obstacle}")
-                await asyncio.sleep(BATCH_SECONDS)
-                return False
+            await self._tutor.ask(KeepRecords(batch))
             self._warnings.clear()
+        except DatabaseFault as error:
+            self._warn(f"history is waiting: {error}")
+            await asyncio.sleep(BATCH_SECONDS)
+            return False
         except UserError as error:
             self._lose(len(batch), str(error))
         del self._records[: len(batch)]

@@ -5,12 +5,13 @@ import logging
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from spamfilter.config import Config
 from spamfilter.daemon import systemd
 from spamfilter.daemon.listener import Listeners, describe_ways_in
-from spamfilter.daemon.live import LiveFilter
+from spamfilter.daemon.live import LiveFilter, WentBack
 from spamfilter.daemon.logs import start_logging
 from spamfilter.daemon.meters import Meters
 from spamfilter.daemon.tutor import Tutor
@@ -18,10 +19,14 @@ from spamfilter.daemon.web import WebServer, check_certificate
 from spamfilter.daemon.worker import Worker, Workplace
 from spamfilter.errors import UserError, printable
 from spamfilter.servers.smtp.proxy import open_hop
+from spamfilter.service.upkeep.backups import upgrade
 
 POLL_SECONDS = 0.1
 # Keeps a worker that dies at once from being restarted in a tight loop.
 MIN_WORKER_SECONDS = 1.0
+# A server that hangs must not keep this process from its workers, or from systemd's watchdog.
+MAX_FOLLOWING_SECONDS = 30.0
+RETRY_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +42,7 @@ class Supervisor:
         self._retiring_web: list[WebServer] = []
         self._meters = Meters()
         self._database_fault = ""
+        self._follows_from = 0.0
         self._hostname = socket.gethostname()
         self._watchdog = systemd.Watchdog()
         self._listeners = Listeners()
@@ -47,6 +53,7 @@ class Supervisor:
         signal.signal(signal.SIGHUP, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
         signal.signal(signal.SIGINT, self._on_signal)
+        signal.signal(signal.SIGALRM, _give_up)
         config = self._load_config()
         start_logging(config.log.format)
         self._live = self._load(config)
@@ -74,6 +81,8 @@ class Supervisor:
             self._wants_stop = True
 
     def _load(self, config: Config) -> LiveFilter:
+        if done := upgrade(config):
+            log.info("upgraded the database from format %s; its backup is %s", *done)
         live = LiveFilter(config)
         if (proxy := live.config.proxy).enabled:
             open_hop(proxy.next_hop, self._hostname, proxy.next_hop_timeout).prepare()
@@ -109,9 +118,16 @@ class Supervisor:
         systemd.notify(f"READY=1\nSTATUS={status}")
 
     def _follow_database(self) -> None:
+        if time.monotonic() < self._follows_from:
+            return
         try:
-            self._live.follow()
+            with _within(MAX_FOLLOWING_SECONDS):
+                self._live.follow()
+        except WentBack:
+            log.warning("the database has gone back in time; reading it afresh")
+            self._wants_reload, self._follows_from = True, time.monotonic() + RETRY_SECONDS
         except Exception as error:
+            self._follows_from = time.monotonic() + RETRY_SECONDS
             if str(error) != self._database_fault:
                 log.warning("filtering with what is in memory: %s", error)
             self._database_fault = str(error)
@@ -188,3 +204,16 @@ class Supervisor:
             self._tend_web()
         self._tutor.stop()
         log.info("stopped")
+
+
+@contextmanager
+def _within(seconds: float) -> Iterator[None]:
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _give_up(_number: int, _frame: object) -> None:
+    raise TimeoutError("the database does not answer")

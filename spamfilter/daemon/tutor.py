@@ -105,7 +105,7 @@ class _Tutoring:
 
     def _expire_some(self) -> bool:
         try:
-            return expire_some(self._open_desk().store, self._filter.config)
+            return expire_some(self._open_desk())
         except Exception as error:
             log.warning("nothing expired: %s", error, exc_info=not isinstance(error, UserError))
             return False

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from spamfilter.errors import printable
+from spamfilter.errors import UserError, printable
 from spamfilter.mail import additions
 from spamfilter.mail.copy import identity_of, without_attachments
 from spamfilter.mail.mime import Structure, first
@@ -75,3 +75,10 @@ def read_saved(found: Found | Unreadable) -> tuple[str, SavedMessage] | Unreadab
         return found.name, SavedMessage(found.data)
     except Exception as error:
         return Unreadable(found.name, f"could not be parsed: {error!r}")
+
+
+def handed_in(data: bytes) -> SavedMessage:
+    """Pasting often brings a byte-order mark or empty lines on top."""
+    if not (content := data.removeprefix(b"\xef\xbb\xbf").lstrip()):
+        raise UserError("the message is empty")
+    return SavedMessage(content)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spamfilter.config import Config
+from spamfilter.errors import UserError
 from spamfilter.facts import Arrival
 from spamfilter.mail.message import Raw
 from spamfilter.servers.smtp import reply as replies
@@ -59,7 +60,11 @@ class Services:
     ) -> None:
         """Returns once it is on disk, or has been marked for tagging."""
         envelope = sender.as_written, [it.as_written for it in recipients]
-        await holding.hold(self.judge.current_filter(), self.tutor, passage, raw, *envelope, trace)
+        spam_filter = self.judge.current_filter()
+        try:
+            await holding.hold(spam_filter, self.tutor, passage, raw, *envelope, trace)
+        except UserError as error:
+            raise Refusal(replies.NOT_STORED, str(error)) from error
 
     async def is_greylisted(self, arrival: Arrival, verdicts: Sequence[Verdict]) -> bool:
         """Only for mail that has not been taken yet."""

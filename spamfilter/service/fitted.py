@@ -7,7 +7,7 @@ from spamfilter.config.learning import LearnerName
 from spamfilter.errors import NotFound, UserError, printable
 from spamfilter.features.groups import extract
 from spamfilter.features.lens import Lens
-from spamfilter.learners.batch import batch_learner, missing_extra
+from spamfilter.learners.batch import batch_learner, lacking_library
 from spamfilter.learners.batch.base import as_array, from_array
 from spamfilter.learners.batch.header import WithHeader
 from spamfilter.learners.panel import Fitted, Panel
@@ -47,7 +47,7 @@ def load_fitted(store: Store, name: LearnerName, lens: Lens) -> Fitted:
             raise ValueError("it gives no score")
         return Fitted(learner, float(about["slope"]), float(about["offset"]))
     except ImportError as error:
-        raise missing_extra(name, error) from error
+        raise lacking_library(name, error) from error
     except UserError:
         raise
     except Exception as error:  # whatever its libraries make of it, mail must go on

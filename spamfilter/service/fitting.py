@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from spamfilter.config.learning import LearnerName
 from spamfilter.errors import NotFound, UserError
-from spamfilter.learners.batch import batch_learner, missing_extra
+from spamfilter.learners.batch import batch_learner, lacking_library
 from spamfilter.learners.batch.base import BatchLearner, Workshop, spam_flags, unreported
 from spamfilter.learners.batch.header import HeaderReader, WithHeader
 from spamfilter.learners.calibration import log_odds_line, misranked
@@ -66,7 +66,7 @@ def train(
         arrays = kind.fit(lessons, workshop)
         learner: Learner = kind(name, arrays)
     except ImportError as error:
-        raise missing_extra(name, error) from error
+        raise lacking_library(name, error) from error
     is_spam, rate = spam_flags(held_out), spam_filter.config.learning.false_positive_rate
     scores = _scores(learner, held_out, workshop)
     if kind.reads_only_text and workshop.settings.headers:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from spamfilter.errors import UserError, printable
+from spamfilter.errors import Unavailable, UserError, printable
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
 from spamfilter.service.errands import Desk, Errand, Messenger
@@ -19,7 +19,9 @@ from spamfilter.store import held
 from spamfilter.store.history import Record
 from spamfilter.verdict import Action, tagged_if_held
 
-MAX_WAIT_SECONDS = 10.0  # for the database; after that, it is tagged instead
+MAX_WAIT_SECONDS = 10.0  # for the database
+
+_BUSY = "the database is busy"
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ class _Hold(Errand[str]):
             return "the disk is nearly full"
         with desk.store.writing() as connection:
             if time.time() > self.deadline:
-                return "the database is busy"
+                raise Unavailable(_BUSY)
             if (
                 held.read_holdings(connection).size + len(content)
                 > desk.filter.config.quarantine.max_size
@@ -69,7 +71,10 @@ async def hold(
     recipients: Sequence[WrittenParty],
     trace: Sequence[tuple[str, str]] = (),
 ) -> None:
-    """For the recipients whose verdict says so. What cannot be held is marked for tagging."""
+    """For the recipients whose verdict says so. What cannot be held is marked for tagging.
+
+    Raises `UserError` if it is to be deferred instead.
+    """
     config, record = (
         spam_filter.config,
         record_of(replace(passage, is_held=True), spam_filter.users),
@@ -90,7 +95,13 @@ async def hold(
     elif not theirs.keys() <= set(passage.recipients):
         obstacle = "the address of a recipient cannot be stored"
     else:
-        obstacle = await _obstacle_to(errand, tutor, raw)
+        try:
+            obstacle = await _obstacle_to(errand, tutor, raw)
+        except UserError as error:
+            # A server comes back, or another host reaches it. A file may wait for a person.
+            if not config.database_file:
+                raise
+            obstacle = str(error)
     if obstacle:
         pass_on_tagged(passage, obstacle)
     passage.is_held = not obstacle
@@ -100,8 +111,8 @@ async def _obstacle_to(errand: _Hold, tutor: Messenger, raw: Raw) -> str:
     try:
         # A little longer, so that a message is not held just as we give up.
         return await asyncio.wait_for(tutor.ask(errand, raw), MAX_WAIT_SECONDS + 2)
-    except (TimeoutError, UserError) as error:
-        return str(error) or "the database is busy"
+    except TimeoutError:
+        raise Unavailable(_BUSY) from None
 
 
 def pass_on_tagged(passage: Passage, cause: str) -> None:

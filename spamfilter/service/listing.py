@@ -1,6 +1,7 @@
 """Edits and shows the allow and block lists."""
 
 from collections.abc import Sequence
+from contextlib import closing
 
 from spamfilter.config import Config
 from spamfilter.errors import UserError
@@ -21,7 +22,7 @@ def add_entries(config: Config, entries: Sequence[Entry], *, limited: bool = Fal
             raise UserError(f"{entry.value!r} would let in all who end so: give the whole domain")
     in_files = set(read_list_files(config.lists))
     done = []
-    with Store(config.database).writing() as connection:
+    with closing(Store(config.database)) as store, store.writing() as connection:
         for entry in entries:
             kinds = (it for it in _RIVALS if entry.kind in _RIVALS and it is not entry.kind)
             rivals = [entry._replace(kind=kind) for kind in kinds]
@@ -40,7 +41,7 @@ def add_entries(config: Config, entries: Sequence[Entry], *, limited: bool = Fal
 def remove_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
     in_files = set(read_list_files(config.lists))
     done = []
-    with Store(config.database).writing() as connection:
+    with closing(Store(config.database)) as store, store.writing() as connection:
         for entry in entries:
             was_there = remove_entry(connection, entry)
             if entry.kind is Kind.ALLOW:
@@ -53,7 +54,7 @@ def remove_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
 
 def all_entries(config: Config) -> list[tuple[Entry, str]]:
     """Each with where it comes from."""
-    with Store(config.database, create=False).reading() as connection:
+    with closing(Store(config.database, create=False)) as store, store.reading() as connection:
         stored = [(entry, "command") for entry in read_entries(connection)]
     return sorted({*stored, *((entry, "file") for entry in read_list_files(config.lists))})
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from spamfilter.errors import Unavailable, UserError
+from spamfilter.errors import UserError
 from spamfilter.learners.clues import leading_features
 from spamfilter.scan import Evidence
 from spamfilter.sender.record import as_plain
@@ -21,21 +21,15 @@ _as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @dataclass(frozen=True)
-class KeepRecords(Errand[str]):
-    """Returns why nothing was written, if it is worth trying again."""
-
+class KeepRecords(Errand[None]):
     records: list[Record]
 
-    def run(self, desk: Desk, message: bytes) -> str:
-        try:
-            if not desk.store.has_room:
-                raise UserError("the disk is nearly full")
-            with desk.store.appending() as connection:
-                add_records(connection, self.records, held_lines=False)
-                add_tallies(connection, self.records)
-        except Unavailable as error:
-            return str(error)
-        return ""
+    def run(self, desk: Desk, message: bytes) -> None:
+        if not desk.store.has_room:
+            raise UserError("the disk is nearly full")
+        with desk.store.appending() as connection:
+            add_records(connection, self.records, held_lines=False)
+            add_tallies(connection, self.records)
 
 
 def record_of(passage: Passage, users: Users) -> Record:

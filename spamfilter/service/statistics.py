@@ -1,5 +1,6 @@
 """What the store holds, in figures."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
 from spamfilter.config import Config
@@ -42,8 +43,7 @@ class Statistics:
 def read_statistics(config: Config) -> Statistics:
     spam_filter = load_filter(config)
     model = spam_filter.model
-    store = Store(config.database, create=False)
-    with store.reading() as connection:
+    with closing(Store(config.database, create=False)) as store, store.reading() as connection:
         standings = StoredModel(model).read_standings(connection)
         automatic = {label: len(find_automatic(connection, label)) for label in Label}
         tallies = [it for it in read_tallies(connection) if it.reach is Reach.PERSONAL]

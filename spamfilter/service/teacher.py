@@ -52,6 +52,7 @@ class Teacher:
 
     def __init__(self, store: Store, spam_filter: Filter) -> None:
         self._filter = replace(spam_filter, key=store.key)
+        self._store = store
         self._trainer = Trainer(store, spam_filter)
         self._imported = 0
 
@@ -168,6 +169,20 @@ class Teacher:
         surplus = lessons.find_automatic(self._connection, label, by_daemon=True)[kept:]
         for number in surplus if len(surplus) >= spare else ():
             self._forget(number, None)
+
+    def forget_surplus(self) -> int:
+        """Some of the lessons past `learning.max_lessons`. Returns their number."""
+        kept = self._filter.config.learning.max_lessons
+        with self._store.reading() as connection:
+            surplus = lessons.find_surplus(connection, kept, MESSAGES_PER_TRANSACTION)
+        if surplus:
+            with self.transaction():
+                for number, axis in surplus:
+                    if axis == lessons.SPAM_AXIS:
+                        self._forget(number, None)
+                    else:
+                        self._forget_categories(number=number)
+        return len(surplus)
 
     def _learn_for_site(
         self, number: int, material: Material, lesson: Lesson, given: dict[str, Lesson]

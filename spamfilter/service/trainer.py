@@ -45,12 +45,12 @@ class Trainer:
                 pass  # which begins by catching up
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, *, afresh: bool = False) -> Iterator[Connection]:
         """All that is taught inside is saved, or none of it."""
         try:
             with self._store.writing() as self.connection:
                 self._changed_users, self._was_replayed = set(), False
-                self._catch_up()
+                self.replay() if afresh else self._catch_up()
                 yield self.connection
                 if self._changed_users or self._was_replayed:
                     subject = Subject.LESSONS if self._changed_users else Subject.MODELS

@@ -9,7 +9,7 @@ from spamfilter.learners.protocol import Label
 from spamfilter.sender.acquaintance import Correspondent, Vote
 from spamfilter.store.database import Subject, record_change
 from spamfilter.store.lessons import SPAM_AXIS, Origin
-from spamfilter.store.tables import changes, correspondents, lessons, sent_ids
+from spamfilter.store.tables import correspondents, lessons, sent_ids
 from spamfilter.store.user_lessons import note_change
 
 MAX_KEPT = 5_000  # of each, for one user; the latest stay
@@ -52,7 +52,6 @@ def publish(connection: Connection, users: Collection[str]) -> None:
     for user in users:
         for table in (correspondents, sent_ids):
             _trim(connection, table, user)
-    connection.execute(changes.delete().where(changes.c.subject == Subject.CORRESPONDENTS))
     note_change(connection, users, record_change(connection, Subject.CORRESPONDENTS))
 
 

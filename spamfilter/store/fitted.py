@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from spamfilter.learners.protocol import Arrays
 from spamfilter.store.database import Subject, record_change
-from spamfilter.store.tables import changes, fitted
+from spamfilter.store.tables import fitted
 
 PART_BYTES = 8 * 1024 * 1024
 
@@ -39,10 +39,13 @@ def save_fitted(connection: Connection, name: str, packed: bytes, subject: Subje
     for part, start in enumerate(range(0, len(packed), PART_BYTES)):
         row = {"model": name, "part": part, "data": packed[start : start + PART_BYTES]}
         connection.execute(fitted.insert(), row)
-    connection.execute(changes.delete().where(changes.c.subject == subject))
     record_change(connection, subject)
 
 
 def read_fitted(connection: Connection, name: str) -> bytes:
     query = select(fitted.c.data).where(fitted.c.model == name).order_by(fitted.c.part)
     return b"".join(connection.scalars(query))
+
+
+def fitted_names(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(select(fitted.c.model).distinct()))

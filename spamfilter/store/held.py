@@ -76,5 +76,11 @@ def expire(connection: Connection, before: float) -> list[str]:
     return [scan_id for scan_id, numbers in unclaimed.items() if numbers]
 
 
+def find_mismatched(connection: Connection) -> list[str]:
+    """The IDs of messages that are held for no one, or listed as held and not there."""
+    listed = set(connection.scalars(select(history.c.id).where(_IS_HELD)))
+    return sorted(listed ^ set(connection.scalars(select(held.c.id))))
+
+
 def _is_unclaimed() -> ColumnElement[bool]:
     return history.c.claimed_until.is_(None) | (history.c.claimed_until < time.time())

@@ -2,13 +2,13 @@
 
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, case, func, select
 
 from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.features.likeness import Likeness
@@ -18,7 +18,7 @@ from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import Reach
 from spamfilter.store.packing import pack_features
 from spamfilter.store.tables import lessons, messages
-from spamfilter.users import ADMINISTRATOR
+from spamfilter.users import ADMINISTRATOR, MAX_NAME_CHARS
 
 SPAM_AXIS = "spam"
 
@@ -177,6 +177,31 @@ def read_one_kept(connection: Connection, number: int) -> Kept:
     return Kept(identity, features, tuple(rules), text)
 
 
+def read_all_kept(connection: Connection) -> Iterator[Kept]:
+    query = select(*messages.c[Kept._fields]).execution_options(yield_per=100)
+    return (Kept(*row) for row in connection.execute(query))
+
+
+def find_surplus(connection: Connection, kept: int, most: int) -> list[tuple[int, str]]:
+    """Messages and axes, past `kept` of a label: automatic ones first, and people's last."""
+    worth = case({Origin.PERSON: 2, Origin.IMPORT: 1}, value=lessons.c.source, else_=0)
+    kinds, total = (lessons.c.axis, lessons.c.label), func.count(lessons.c.message_id.distinct())
+    found: list[tuple[int, str]] = []
+    for axis, label, count in connection.execute(
+        select(*kinds, total).group_by(*kinds).having(total > kept)
+    ).all():
+        # With all lessons on each message, since it is forgotten whole.
+        labelled = select(lessons.c.message_id).where(kinds[0] == axis, kinds[1] == label)
+        cheapest = (
+            select(lessons.c.message_id)
+            .where(kinds[0] == axis, lessons.c.message_id.in_(labelled))
+            .group_by(lessons.c.message_id)
+            .order_by(func.max(worth), func.max(lessons.c.time))
+        )
+        found += [(it, axis) for it in connection.scalars(cheapest.limit(count - kept))]
+    return found[:most]
+
+
 def read_kept(
     connection: Connection, numbers: Iterable[int], most: int, *, with_text: bool = False
 ) -> dict[int, Kept]:
@@ -220,7 +245,7 @@ def add_lesson(connection: Connection, number: int, lesson: Lesson, material: Ma
         "reach": lesson.reach,
         "is_contrary": lesson.is_contrary,
         "via": lesson.via,
-        "author": material.author,
+        "author": material.author[:MAX_NAME_CHARS],  # PostgreSQL cannot index much more
         "is_proven": material.is_proven,
         "fingerprint": material.fingerprint.to_bytes() if lesson.is_in_overlay else None,
     }

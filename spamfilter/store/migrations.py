@@ -4,12 +4,13 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Column, Connection, bindparam, select
+from sqlalchemy import Column, Connection, bindparam, inspect, select
 from sqlalchemy.schema import CreateColumn
 
 from spamfilter.features.fingerprint import author_of
 from spamfilter.mail.parse import parse_header
 from spamfilter.store import tables
+from spamfilter.store.database import ensure_key
 from spamfilter.store.tables import lessons, messages
 
 
@@ -20,6 +21,7 @@ def migrate(connection: Connection, found: int) -> None:
     tables.metadata.create_all(connection)
     for index in lessons.indexes:
         index.create(connection, checkfirst=True)
+    ensure_key(connection)
     connection.execute(tables.store.update().values(format=tables.FORMAT))
 
 
@@ -41,6 +43,8 @@ def _add_senders(connection: Connection) -> None:
 
 
 def _add_column(connection: Connection, column: Column[Any]) -> None:
+    if column.name in (it["name"] for it in inspect(connection).get_columns(column.table.name)):
+        return  # a backup of a PostgreSQL store has today's tables, whatever its format
     definition = CreateColumn(column).compile(connection)
     connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {definition}")
 

@@ -84,15 +84,22 @@ class StoredModel:
             return
         try:
             unpack_arrays(snapshot, into=self.model.arrays)
-        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
-            raise UserError(f"database: the {self.model.key} model is damaged: {error}") from error
+        except (zipfile.BadZipFile, zlib.error, ValueError, LookupError, EOFError) as error:
+            raise self._damaged(error) from error
 
     def _replay(self, connection: Connection, after: int) -> None:
         newer = (steps.c.model == self.model.key) & (steps.c.revision > after)
         query = select(steps).where(newer).order_by(steps.c.revision, steps.c.position)
         for row in connection.execute(query):
-            step = Step(unpack_features(row.features), Label(row.label), row.weight)
-            self.model.learners[row.learner].apply(step)
+            try:
+                step = Step(unpack_features(row.features), Label(row.label), row.weight)
+                self.model.learners[row.learner].apply(step)
+            except (zlib.error, ValueError, LookupError) as error:
+                raise self._damaged(error) from error
+
+    def _damaged(self, error: Exception) -> UserError:
+        what = f"the {self.model.key} model is damaged ({error})"
+        return UserError(f"database: {what}; run `spamfilter db rebuild`")
 
     def _save_steps(self, connection: Connection, changes: Changes, revision: int) -> None:
         earlier = connection.scalar(select(func.count()).where(steps.c.model == self.model.key))

@@ -12,15 +12,28 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
+    TypeDecorator,
     false,
+    types,
 )
 
 FORMAT = 5
 
+
+class _WithoutNul(TypeDecorator[str]):
+    impl = types.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\0", "\ufffd")
+
+
+# Text from a message may have NUL, which PostgreSQL refuses.
+Text = types.Text().with_variant(_WithoutNul(), "postgresql")
+
 metadata = MetaData()
 
-# One row, which every writer locks first.
+# One row.
 store = Table(
     "store",
     metadata,
@@ -28,6 +41,7 @@ store = Table(
     Column("revision", BigInteger, nullable=False),
 )
 
+# The latest revision for each subject.
 changes = Table(
     "changes",
     metadata,
@@ -52,7 +66,7 @@ messages = Table(
 lessons = Table(
     "lessons",
     metadata,
-    Column("message_id", ForeignKey(messages.c.id), primary_key=True),
+    Column("message_id", Integer, ForeignKey(messages.c.id), primary_key=True),
     Column("axis", Text, primary_key=True),
     Column("username", Text, primary_key=True),
     Column("source", Text, nullable=False),

@@ -5,13 +5,14 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Label
+from spamfilter.mail.saved import handed_in
 from spamfilter.sender.explanation import in_words
 from spamfilter.service.checking import Circumstances
 from spamfilter.service.overview import Period, read_overview, read_rule_records
 from spamfilter.store.history import Fate
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.web import charts
-from spamfilter.web.backend import backend, handed_in
+from spamfilter.web.backend import backend
 from spamfilter.web.forms import faults_as_notices, notify
 from spamfilter.web.showing import Marker
 

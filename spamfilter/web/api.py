@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Label
+from spamfilter.mail.saved import handed_in
 from spamfilter.service.access import Right
 from spamfilter.service.as_json import (
     event_as_json,
@@ -19,7 +20,7 @@ from spamfilter.service.quarantine import Quarantine, Settlement
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.store.search import Event
 from spamfilter.users import ADMINISTRATOR
-from spamfilter.web.backend import backend, handed_in
+from spamfilter.web.backend import backend
 from spamfilter.web.forms import asked_query
 
 MAX_ROWS = 1_000

@@ -10,7 +10,6 @@ from typing import TypeVar
 from flask import current_app
 
 from spamfilter.config import Config
-from spamfilter.errors import UserError
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.servers.smtp.sending import send_unfiltered
 from spamfilter.service.access import Access
@@ -77,10 +76,3 @@ class Backend:
 def backend() -> Backend:
     found: Backend = current_app.extensions["spamfilter"]
     return found
-
-
-def handed_in(data: bytes) -> SavedMessage:
-    """Pasting often brings a byte-order mark or empty lines on top."""
-    if not (content := data.removeprefix(b"\xef\xbb\xbf").lstrip()):
-        raise UserError("the message is empty")
-    return SavedMessage(content)

@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,9 @@ import yaml
 from click.testing import CliRunner
 
 from spamfilter.cli import main
+from spamfilter.config import load_config
+from spamfilter.store.backend import Purpose
+from spamfilter.store.database import open_backend
 from tests.support.mail import mbox, sample
 
 ROOT = Path(__file__).parents[2]
@@ -70,13 +72,14 @@ def is_listening(port):
 
 
 class Site:
-    def __init__(self, folder):
+    def __init__(self, folder, database="sqlite:///spamfilter.db"):
         self.folder = folder
         self.config = folder / "config.yaml"
         self.database = folder / "spamfilter.db"
         self.port = free_port()
         self.settings = {
-            "database": "sqlite:///spamfilter.db",
+            "database": database,
+            "backup_folder": ".",
             "workers": 1,
             "dns": {"enabled": False},  # no test may ask the system's resolver
             "proxy": {"listen": f"127.0.0.1:{self.port}"},
@@ -87,7 +90,17 @@ class Site:
     def configure(self, proxy=(), **settings):
         self.settings |= settings
         self.settings["proxy"].update(proxy)
-        self.config.write_text(yaml.safe_dump(self.settings))
+        users = {"socket": "spamfilter.sock"} if self.is_on_server else {}
+        own = {"users": users | self.settings.get("users", {})}
+        self.config.write_text(yaml.safe_dump(self.settings | own))
+
+    @property
+    def is_on_server(self):
+        return self.settings["database"].startswith("postgres")
+
+    @property
+    def url(self):
+        return load_config(self.config).database
 
     def write(self, name, content):
         path = self.folder / name
@@ -138,13 +151,19 @@ class Site:
         return self.lines("quarantine", "list", *words)
 
     def sql(self, statement):
-        with closing(sqlite3.connect(self.database, 60)) as database, database:
-            return database.execute(statement).fetchall()
+        with (
+            closing(open_backend(self.url, create=False)) as backend,
+            backend.engine.begin() as connection,
+        ):
+            result = connection.exec_driver_sql(statement)
+            return [*map(tuple, result)] if result.returns_rows else []
 
     @contextmanager
     def locked(self):
-        with closing(sqlite3.connect(self.database, 60)) as database:
-            database.execute("BEGIN IMMEDIATE")
+        with (
+            closing(open_backend(self.url, create=False)) as backend,
+            backend.transaction(Purpose.WRITE),
+        ):
             yield
 
     def stats(self):

@@ -4,12 +4,10 @@ Each imports its libraries only where it uses them. Most need them only to be fi
 """
 
 import importlib
-import sys
-from pathlib import Path
 from typing import NamedTuple
 
 from spamfilter.config.learning import LearnerName
-from spamfilter.errors import UserError
+from spamfilter.errors import UserError, missing_extra
 from spamfilter.learners.batch.base import BatchLearner
 
 
@@ -39,6 +37,5 @@ def batch_learner(name: LearnerName) -> type[BatchLearner]:
     return kind
 
 
-def missing_extra(name: LearnerName, error: ImportError) -> UserError:
-    command = f"{Path(sys.executable).with_name('pip')} install '.[{_PLACES[name].extra}]'"
-    return UserError(f"{name} needs {error.name or error}; in a copy of spamfilter, run {command}")
+def lacking_library(name: LearnerName, error: ImportError) -> UserError:
+    return missing_extra(name, _PLACES[name].extra, error)

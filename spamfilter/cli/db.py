@@ -1,0 +1,145 @@
+"""`db`."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from spamfilter.cli.common import say, settings, waiting, warn
+
+EXIT_PROBLEMS = 1
+
+_FILE = click.argument("file", type=click.Path(path_type=Path, readable=False, allow_dash=True))
+_REPLACE = click.option(
+    "--replace", "may_replace", is_flag=True, help="Even if the database is not empty."
+)
+
+
+@click.group()
+def db() -> None:
+    """Back up, move, check and mend the database."""
+
+
+@db.command()
+@_FILE
+def backup(file: Path) -> None:
+    """Copy the database into a SQLite file, while the daemon runs."""
+    from spamfilter.service.upkeep.backups import back_up
+    from spamfilter.service.upkeep.files import STANDARD_STREAM
+
+    if file == STANDARD_STREAM:
+        raise click.UsageError("a backup needs a file; `db export -` writes to a pipe")
+    with waiting("Copying"):
+        back_up(settings(), file)
+    say(f"Backed up to {file}: {file.stat().st_size:,} bytes.")
+
+
+@db.command()
+@_FILE
+@_REPLACE
+def restore(file: Path, may_replace: bool) -> None:
+    """Put a backup in the database's place. Stop the daemon first."""
+    from spamfilter.service.upkeep import restoring
+
+    with waiting("Restoring"):
+        kept = restoring.restore(settings(), file, may_replace=may_replace)
+    _report("Restored", kept)
+
+
+@db.command()
+@_FILE
+def export(file: Path) -> None:
+    """Write the whole database as lines of JSON; gzipped if FILE ends in .gz."""
+    from spamfilter.service.upkeep.backups import write_export
+    from spamfilter.service.upkeep.files import STANDARD_STREAM
+
+    write_export(settings(), file)
+    if file != STANDARD_STREAM:
+        say(f"Exported to {file}: {file.stat().st_size:,} bytes.")
+
+
+@db.command("import")
+@_FILE
+@_REPLACE
+def import_export(file: Path, may_replace: bool) -> None:
+    """Fill the database from an export. Stop the daemon first."""
+    from spamfilter.service.upkeep.restoring import read_export
+
+    with waiting("Importing"):
+        kept = read_export(settings(), file, may_replace=may_replace)
+    _report("Imported", kept)
+
+
+@db.command()
+def upgrade() -> None:
+    """Back up a database of an earlier release, and then bring it up to date."""
+    from spamfilter.service.upkeep import backups
+
+    with waiting("Upgrading"):
+        done = backups.upgrade(settings())
+    if done:
+        say(f"Upgraded from format {done.earlier_format}. Its backup is {done.backup}.")
+    else:
+        say("The database is up to date.")
+
+
+@db.command()
+@click.pass_context
+def check(context: click.Context) -> None:
+    """Look for damage, while the daemon runs. Exits with 1 if there is any."""
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.upkeep.inspection import find_problems
+    from spamfilter.store.database import Store
+
+    config = settings()
+    with closing(Store(config.database, create=False)) as store, waiting("Checking"):
+        problems = find_problems(store, untaught_filter(config))
+    for text, remedy in problems:
+        say(f"Fault: {text}. {remedy}")
+    if problems:
+        context.exit(EXIT_PROBLEMS)
+    say(f"{store.name}: OK.")
+
+
+@db.command()
+def rebuild() -> None:
+    """Build the model afresh from the lessons, while the daemon runs."""
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.upkeep import erasure
+    from spamfilter.store.database import Store
+
+    spam_filter = untaught_filter(settings())
+    with (
+        closing(Store(spam_filter.config.database, create=False)) as store,
+        waiting("Going over all lessons"),
+    ):
+        erasure.rebuild(store, spam_filter)
+    counts = (f"{count:,} {label}" for label, count in spam_filter.model.summary.lessons.items())
+    say(f"Rebuilt {spam_filter.model.name} from {' and '.join(counts)} lessons.")
+
+
+@db.command()
+@click.option("--user", required=True, metavar="USER", help="A login or an address.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def erase(user: str, yes: bool) -> None:
+    """Delete a user's lessons, lists, correspondents, history and held mail."""
+    from spamfilter.service.filter import untaught_filter
+    from spamfilter.service.upkeep.erasure import erase_user
+    from spamfilter.store.database import Store
+
+    spam_filter = untaught_filter(settings())
+    user = spam_filter.users.checked_name(user)
+    if not yes:
+        click.confirm(f"Erase all that is kept of {user}, held mail too?", abort=True, err=True)
+    with closing(Store(spam_filter.config.database, create=False)) as store, waiting("Erasing"):
+        erased = erase_user(store, spam_filter, user)
+    counts = ", ".join(f"{kind}: {count:,}" for kind, count in erased.items())
+    say(f"Erased of {user}: {counts}." if counts else f"Nothing was kept of {user}.")
+    if erased["trained models"]:
+        warn("Run `spamfilter train`, since the trained models knew their lessons.")
+
+
+def _report(done: str, kept: Path | None) -> None:
+    say(f"{done}." + (f" What was there, with any held mail, is now in {kept}." if kept else ""))

@@ -1,0 +1,1 @@
+"""The `db` commands: keeping the database safe, sound and small."""

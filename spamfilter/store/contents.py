@@ -1,0 +1,60 @@
+"""All that a store holds, row by row: what backups, exports and moves are made of."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Connection, Table, inspect, select
+
+from spamfilter.store import tables
+from spamfilter.store.postgresql import continue_numbering
+
+Row = tuple[Table, dict[str, Any]]
+
+_ROWS_AT_ONCE = 500
+_BYTES_AT_ONCE = 16 * 1024 * 1024
+_WITH_LARGE_ROWS = (tables.held, tables.fitted, tables.snapshots)
+_OWN_BOOKKEEPING = (tables.store, tables.secrets, tables.changes, tables.models, tables.snapshots)
+
+
+def read_rows(connection: Connection) -> Iterator[Row]:
+    """In an order in which they can be put back. An earlier format has less."""
+    inspector = inspect(connection)
+    for table in (it for it in tables.metadata.sorted_tables if inspector.has_table(it.name)):
+        columns = (table.c[it["name"]] for it in inspector.get_columns(table.name))
+        query = select(*columns).order_by(*table.primary_key)
+        at_once = 1 if table in _WITH_LARGE_ROWS else _ROWS_AT_ONCE
+        with connection.execute(query, execution_options={"yield_per": at_once}) as rows:
+            yield from ((table, row._asdict()) for row in rows)
+
+
+def replace_rows(connection: Connection, rows: Iterable[Row]) -> None:
+    tables.metadata.drop_all(connection)
+    tables.metadata.create_all(connection)
+    for table, own in groupby(rows, key=lambda it: it[0]):
+        for batch in _batches(row for _, row in own):
+            connection.execute(table.insert(), batch)
+    if connection.dialect.name == "postgresql":
+        continue_numbering(connection)
+
+
+def is_empty(connection: Connection) -> bool:
+    """As that of a daemon which has only been started."""
+    there = set(inspect(connection).get_table_names())
+    return not any(
+        connection.execute(select(1).select_from(table).limit(1)).first()
+        for table in tables.metadata.sorted_tables
+        if table.name in there and table not in _OWN_BOOKKEEPING
+    )
+
+
+def _batches(rows: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += sum(len(it) for it in row.values() if isinstance(it, bytes))
+        if len(batch) == _ROWS_AT_ONCE or size > _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,79 @@
+"""A store that several hosts share."""
+
+from typing import Any
+
+from sqlalchemy import URL, Connection, create_engine, event, func, select
+
+from spamfilter.errors import missing_extra
+from spamfilter.store import tables
+from spamfilter.store.backend import Backend, Purpose
+
+# So that each end gives up on a host that has vanished, and frees its lock. The URL may differ.
+_CLIENT_OPTIONS = {
+    "application_name": "spamfilter",
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "15000",
+}
+_SERVER_OPTIONS = (
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5; "
+    "SET default_transaction_isolation = 'read committed'"
+)
+_WRITERS_LOCK = int.from_bytes(b"spamfilt")
+_OTHERS = """
+    SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+    AND application_name = current_setting('application_name') AND pid != pg_backend_pid()
+"""
+
+
+class PostgresqlServer(Backend):
+    def __init__(self, address: URL) -> None:
+        self.name = str(address.set(query={}))  # which may have a password too
+        if "+" not in address.drivername:
+            address = address.set(drivername="postgresql+psycopg")
+        address = address.update_query_dict({**_CLIENT_OPTIONS, **address.query})
+        try:
+            self.engine = create_engine(address, pool_pre_ping=True, hide_parameters=True)
+        except ImportError as error:
+            raise missing_extra("PostgreSQL", "postgresql", error) from error
+        event.listen(self.engine, "connect", _configure)
+
+    @property
+    def has_room(self) -> bool:
+        return True  # only its own host can tell
+
+    @property
+    def has_other_clients(self) -> bool:
+        with self.transaction(Purpose.READ) as connection:
+            return bool(connection.exec_driver_sql(_OTHERS).scalar_one())
+
+    def find_damage(self) -> list[str]:
+        return []  # the server looks after its own files
+
+    def _begin(self, connection: Connection, purpose: Purpose) -> None:
+        if purpose is Purpose.READ:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            return
+        then = (
+            "SET LOCAL synchronous_commit = off"
+            if purpose is Purpose.APPEND
+            else f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
+        )
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{purpose.wait_seconds}s'; {then}")
+
+    def _confirm(self) -> None:
+        pass
+
+
+def continue_numbering(connection: Connection) -> None:
+    """After rows have been put in with numbers of their own."""
+    for column in (tables.messages.c.id, tables.history.c.number):
+        sequence = func.pg_get_serial_sequence(column.table.name, column.name)
+        connection.execute(select(func.setval(sequence, func.max(column))))
+
+
+def _configure(connection: Any, _record: object) -> None:
+    connection.cursor().execute(_SERVER_OPTIONS)
+    connection.commit()

@@ -1,0 +1,80 @@
+"""A private PostgreSQL server on loopback."""
+
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psycopg
+
+from tests.support.site import free_port, wait_for
+
+PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/nowhere"))
+
+
+class Postgresql:
+    def __init__(self, folder, *settings):
+        self.port = free_port()
+        self._data = folder / "data"
+        self._account = {"user": "postgres"} if os.geteuid() == 0 else {}
+        self._settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
+        self._numbers = itertools.count()
+        self._data.mkdir()
+        if self._account:
+            shutil.chown(self._data, "postgres")
+        making = [PROGRAMS / "initdb", "-N", "-U", "postgres", "-A", "trust", "-E", "UTF8"]
+        subprocess.run([*making, self._data], check=True, capture_output=True, **self._account)
+        self.start()
+
+    def url(self, name):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        name = f"test{next(self._numbers)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        options = [f"--{it}" for it in (*self._settings, f"port={self.port}")]
+        self.process = subprocess.Popen(
+            [PROGRAMS / "postgres", "-D", self._data, *options],
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            **self._account,
+        )
+        wait_for(self._answers)
+
+    def close(self):
+        """As in a crash."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+    @contextmanager
+    def down(self):
+        self.close()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
+    def hanging(self):
+        pid = self.process.pid
+        os.kill(pid, signal.SIGSTOP)
+        family = [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+        try:
+            for it in family:
+                os.kill(it, signal.SIGSTOP)
+            yield
+        finally:
+            for it in family:
+                os.kill(it, signal.SIGCONT)
+
+    def _answers(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url("postgres")):
+            return True
+        return False

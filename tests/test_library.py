@@ -1,0 +1,60 @@
+"""The public Python API. What these tests call must keep working in every release."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import spamfilter
+from spamfilter import Reason, Result, SpamFilter, UserError
+from tests.support.mail import GTUBE, message, sample
+from tests.support.site import ROOT
+
+
+def test_a_scan_agrees_with_the_command_and_follows_the_store(site):
+    with SpamFilter(site.config) as spam_filter:
+        assert spam_filter.scan(message()) == Result(False, "deliver", 0, 5, (), None)
+        site.teach()
+        result, checked = spam_filter.scan(sample("spam", 99)), site.check(sample("spam", 99))
+        assert (result.is_spam, result.action, result.score) == (True, "tag", checked["score"])
+        assert result.reasons == (Reason("BAYES", result.score, "The learner's opinion"),)
+        site.run("block", "192.0.2.7", "bad.example", "--user", "ann@example.test")
+        for given in ({"client": "192.0.2.7"}, {"sender": "a@bad.example"}):
+            assert spam_filter.scan(message(), user="ann@example.test", **given).action == "reject"
+            assert not spam_filter.scan(message(), **given).is_spam
+
+
+def test_lessons_and_errors(site, monkeypatch):
+    monkeypatch.setenv("SPAMFILTER_CONFIG", str(site.config))
+    spam_filter = SpamFilter()
+    assert [spam_filter.learn(message(), it) for it in ("spam", "spam", "ham")] == [1, 0, 1]
+    assert spam_filter.learn(message(GTUBE), "spam", user="ann") and site.lessons("ann")
+    for call in (
+        lambda: spam_filter.learn(message(), "junk"),
+        lambda: spam_filter.scan(b""),
+        lambda: SpamFilter(site.folder / "missing.yaml"),
+    ):
+        with pytest.raises(UserError):
+            call()
+    spam_filter.close()
+
+
+def test_the_example_runs(site):
+    example = ROOT / "examples/library.py"
+    shown = subprocess.check_output(
+        [sys.executable, example, site.config, site.write("a.eml", message())], text=True
+    )
+    assert shown.startswith("Before: deliver\nAfter: tag\n")
+
+
+def test_the_version_and_completion(site):
+    assert site.run("--version").output == f"spamfilter, version {spamfilter.__version__}\n"
+    script = (
+        'eval "$(spamfilter completion bash)"; COMP_WORDS=(spamfilter db re); COMP_CWORD=2\n'
+        '_spamfilter_completion spamfilter; echo "${COMPREPLY[@]}"'
+    )
+    path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    shown = subprocess.check_output(["bash", "-c", script], env=os.environ | path, text=True)
+    assert shown == "rebuild restore\n"

@@ -1,0 +1,264 @@
+"""The `db` commands, upgrades, and the expiry of lessons."""
+
+import gzip
+import json
+import lzma
+import threading
+from contextlib import closing
+
+import pytest
+
+from spamfilter.store import tables
+from tests.support.mail import kind_of_mail, mbox, message, newsletter, sample, teach_kinds
+from tests.support.site import ROOT, Site, wait_for
+from tests.support.smtp import send
+from tests.support.web import ANN, BOB, link_of, open_page, submit
+
+pytestmark = [pytest.mark.stores("sqlite", "postgresql"), pytest.mark.usefixtures("judging")]
+
+STORES = ROOT / "tests/stores"
+only_sqlite = pytest.mark.stores("sqlite")
+
+
+def fill(site):
+    site.teach(20)
+    teach_kinds(site, ("receipt", "phishing"), 5)
+    site.run("learn", "--spam", "--user", ANN, mail=newsletter(1))
+    site.run("block", "bad.example", "--user", ANN)
+    site.configure(thresholds={"quarantine": 1, "tag": 1})
+    daemon = site.serve()
+    submit(site, "holdme", to=[ANN, BOB])
+    daemon.stop()
+
+
+def contents(site):
+    return sorted(site.run("db", "export", "-").stdout.splitlines())
+
+
+def put_in_place(site, number):
+    site.database.write_bytes(lzma.decompress((STORES / f"format-{number}.db.xz").read_bytes()))
+
+
+def test_a_backup_is_put_back_whole_and_what_it_replaces_is_kept(site, hop):
+    fill(site)
+    before, file = contents(site), site.folder / "my backup?.db"
+    site.run("db", "backup", file)
+    assert file.stat().st_mode & 0o777 == 0o600
+    site.run("block", "later.example")
+    later = contents(site)
+    assert "is not empty; --replace" in site.fails("db", "restore", file)
+    daemon = site.serve()
+    assert "stop it first" in site.fails("db", "restore", "--replace", file)
+    daemon.stop()
+    said = site.run("db", "restore", "--replace", file).output
+    assert contents(site) == before
+    site.run("db", "check")
+    site.run("quarantine", "release", site.held()[0]["id"])
+    assert len(hop.delivered) == 2 and site.stats()["lessons"]["ham"] == 21
+    site.run("db", "restore", "--replace", said.split(" now in ")[1].rstrip(".\n"))
+    assert contents(site) == later
+
+
+def test_a_backup_is_consistent_while_mail_and_lessons_come(site, tmp_path_factory):
+    site.serve()
+    done = threading.Event()
+
+    def keep_holding():
+        while not done.is_set():
+            send(site.port, message(Subject="holdme"))
+
+    (sender := threading.Thread(target=keep_holding)).start()
+    with closing(Site(tmp_path_factory.mktemp("copy"))) as copy:
+        try:
+            wait_for(site.held)
+            site.run("db", "backup", copy.database)
+        finally:
+            done.set()
+            sender.join()
+        assert "OK" in copy.run("db", "check").output and copy.held()
+
+
+@only_sqlite
+def test_an_export_moves_a_site_to_postgresql_and_back(site, hop, postgresql):
+    fill(site)
+    before, verdict = contents(site), site.check(kind_of_mail("receipt", 99))
+    for database, name in ((postgresql.new_database(), "a.gz"), ("sqlite:///new.db", "b.jsonl")):
+        site.run("db", "export", site.folder / name)
+        site.configure(database=database)
+        assert site.run("db", "import", site.folder / name).output == "Imported.\n"
+        assert contents(site) == before and site.check(kind_of_mail("receipt", 99)) == verdict
+    site.configure(database=postgresql.new_database())
+    site.run("db", "import", "-", mail=(site.folder / "b.jsonl").read_text())
+    site.run("learn", "--ham", mail=message("Numbers go on where they stopped"))
+    site.serve()
+    submit(site, "another")
+
+
+def test_a_faulty_file_changes_nothing(site):
+    site.run("learn", "--ham", mail=message())
+    before, lines = contents(site), site.run("db", "export", "-").stdout.splitlines(keepends=True)
+    site.run("db", "backup", site.folder / "good.db")
+    later = lines[0].replace(str(tables.FORMAT), "99")
+    for verb, name, content, error in [
+        ("import", "a", "".join(lines[:-1]), "it is cut off"),
+        ("import", "b", "".join(lines[:2] + lines[3:]), "it should end here"),
+        ("import", "c", "".join([*lines[:2], "{oops\n", *lines[2:]]), "c:3: "),
+        ("import", "d", "".join([lines[0], '{"table": "x", "row": {}}']), "'x' is unknown"),
+        ("import", "e", later, "a later release"),
+        ("import", "f.gz", gzip.compress("".join(lines).encode())[:-30], "it is damaged"),
+        ("import", "good.db", None, "of another kind"),
+        ("restore", "g", "".join(lines), "not a database"),
+        ("restore", "h", "", "not a backup"),
+        ("restore", "i", (site.folder / "good.db").read_bytes()[:20_000], "malformed"),
+        ("restore", "missing", None, "No such file"),
+    ]:
+        file = site.folder / name if content is None else site.write(name, content)
+        assert error in site.fails("db", verb, "--replace", file)
+    assert contents(site) == before
+    edited = "\ufeff" + "".join(lines).replace("\n", " \r\n\r\n")
+    site.run("db", "import", "--replace", site.write("edited", edited))
+    assert contents(site) == before
+
+
+@only_sqlite
+def test_a_ruined_file_is_named_and_can_be_replaced(site):
+    fill(site)
+    before = contents(site)
+    assert "is the database itself" in site.fails("db", "backup", site.database)
+    site.run("db", "backup", site.folder / "backup")
+    data = site.database.read_bytes()
+    site.database.write_bytes(data[:-20_000] + b"\xff" * 20_000)
+    site.run("db", "check", status=(1, 2))
+    site.database.write_bytes(b"ruined" * 1000)
+    site.run("db", "restore", "--replace", site.folder / "backup")
+    assert contents(site) == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "named"),
+    [
+        ("UPDATE snapshots SET arrays = (SELECT value FROM secrets)", "is damaged"),
+        ("UPDATE standings SET weight = weight + 1", "not the sum of its lessons"),
+        ("DELETE FROM standings WHERE position = 3", "other lessons than the store"),
+    ],
+)
+def test_check_finds_a_wrong_model_and_rebuild_mends_it(site, damage, named):
+    site.teach(20)
+    before = site.check(sample("spam", 99))
+    site.run("db", "check")
+    site.sql(damage)
+    assert named in site.run("db", "check", status=(1,)).output
+    assert "20 spam and 20 ham" in site.run("db", "rebuild").output
+    site.run("db", "check")
+    assert site.check(sample("spam", 99)) == before
+
+
+@only_sqlite
+def test_check_finds_lost_mail_and_damaged_lessons(site):
+    fill(site)
+    site.sql("DELETE FROM held")
+    site.sql("UPDATE messages SET text = x'00' WHERE id = 1")
+    site.sql("UPDATE fitted SET data = x'00'")
+    found = site.run("db", "check", status=(1,)).output
+    assert all(it in found for it in ("quarantine and", "1 of the taught", "categories is damaged"))
+
+
+def test_erasing_leaves_nothing_of_one_user_and_all_of_another(site, hop):
+    open_page(site, password=None)
+    site.configure(users={"domains": ["example.test"]})
+    site.teach(20)
+    site.run("learn", "--ham", "--user", "zelda", mail=message("Private", To="zelda@example.test"))
+    site.write("mail/.Sent/cur/1:2,S", message(To="pen-friend@example.net"))
+    site.write("mail/cur/2:2,S", message("Read", To="zelda@example.test"))
+    site.run("sync", "--user", "zelda", site.folder / "mail")
+    site.run("allow", "pen-friend@example.net", "--user", "zelda+shop@example.test")
+    site.run("threshold", "--user", "zelda", "4")
+    site.run("train", "--learner", "knn")
+    site.configure(thresholds={"quarantine": 1, "tag": 1})
+    daemon = site.serve()
+    submit(site, "holdme", to=["Zelda@example.test", BOB])
+    submit(site, "holdme for pen-friend", to=["zelda@example.test"])
+    link = link_of(site, "zelda")
+    site.run("db", "erase", "--user", "zelda", mail="n\n", status=(1,))
+    said = site.run("db", "erase", "--user", "zelda", "--yes").output
+    assert "lessons: 2" in said and "held messages: 2" in said and "spamfilter train" in said
+    left = [json.loads(it) for it in contents(site) if "zelda" in it.lower()]
+    assert {it["table"] for it in left} == {"secrets", "users"}  # the name, and nothing else
+    assert "pen-friend" not in str(contents(site)) and link_of(site, "zelda") != link
+    for file in site.folder.glob("spamfilter.db*"):
+        assert b"pen-friend" not in file.read_bytes()
+    site.run("db", "check")
+    site.run("quarantine", "release", site.held()[0]["id"])
+    assert [it.recipients for it in hop.delivered] == [[BOB]] and "ERROR" not in daemon.log
+
+
+def test_lessons_expire_and_peoples_last(site):
+    for number in range(100, 105):
+        site.run("learn", "--spam", mail=sample("spam", number))
+    site.teach(30)
+    site.run("learn", "--spam", mail=mbox(sample("spam", n) for n in range(30, 34)))
+    site.sql("UPDATE lessons SET source = 'automatic' WHERE message_id > 65")
+    site.configure(learning={"max_lessons": 25})
+    site.serve()
+    wait_for(lambda: site.stats()["lessons"] == {"spam": 25, "ham": 25})
+    kept = "SELECT source, min(message_id), count(*) FROM lessons WHERE label = 'spam' GROUP BY 1"
+    assert sorted(site.sql(kept)) == [("import", 16, 20), ("person", 1, 5)]
+    assert site.sql("SELECT count(*) FROM changes WHERE subject = 'lessons'") == [(1,)]
+    site.run("db", "check")
+
+
+@only_sqlite
+@pytest.mark.parametrize("by_daemon", [False, True])
+def test_only_serve_and_upgrade_migrate_and_only_after_a_backup(site, by_daemon):
+    put_in_place(site, 1)
+    before = site.database.read_bytes()
+    for words in (["stats"], ["allow", "example.org"], ["db", "check"], ["db", "export", "-"]):
+        assert "`spamfilter db upgrade`" in site.fails(*words)
+    assert "will back it up" in site.run("config", "check").output
+    site.configure(backup_folder="no/such/folder")
+    assert "No such file" in site.fails(
+        "serve" if by_daemon else "db", *["upgrade"] * (not by_daemon)
+    )
+    assert site.database.read_bytes() == before
+    site.configure(backup_folder="backups")
+    said = site.serve().log if by_daemon else site.run("db", "upgrade").output
+    (backup,) = (site.folder / "backups").iterdir()
+    assert str(backup) in said and site.stats()["lessons"] == {"spam": 21, "ham": 20}
+    assert "up to date" in site.run("db", "upgrade").output
+    site.configure(database=f"sqlite:///{backup}")
+    assert site.sql("SELECT format FROM store") == [(1,)]
+
+
+def test_a_backup_of_an_earlier_format_is_restored_and_stays_as_it_is(site):
+    data = lzma.decompress((STORES / "format-1.db.xz").read_bytes())
+    site.run("db", "restore", file := site.write("old.db", data))
+    assert site.stats()["lessons"] == {"spam": 21, "ham": 20} and file.read_bytes() == data
+
+
+@pytest.mark.stores("postgresql")
+def test_an_earlier_format_on_postgresql_is_upgraded(site):
+    site.teach(20)
+    site.sql("DROP TABLE fitted; UPDATE store SET format = 4")
+    backup = site.run("db", "upgrade").output.split(" is ")[1].rstrip(".\n")
+    site.run("train", "--learner", "knn")
+    site.run("db", "restore", "--replace", backup)
+    assert site.stats()["lessons"] == {"spam": 20, "ham": 20}
+
+
+@only_sqlite
+def test_a_later_format_is_refused_and_untouched(site):
+    site.run("allow", "example.org")
+    site.run("db", "backup", backup := site.folder / "backup")
+    site.sql("UPDATE store SET format = 99")
+    before = site.database.read_bytes()
+    for words in (["serve"], ["stats"], ["db", "upgrade"], ["db", "rebuild"], ["db", "check"]):
+        assert "written by a later release" in site.fails(*words)
+    assert "later release" in site.fails("db", "restore", "--replace", backup)
+    assert site.database.read_bytes() == before
+
+
+@pytest.mark.parametrize("file", sorted(STORES.glob("export-*")), ids=lambda it: it.name)
+def test_an_export_of_each_format_is_read(site, file):
+    site.run("db", "import", "-", mail=lzma.decompress(file.read_bytes()))
+    assert site.stats()["lessons"] == {"spam": 21, "ham": 20} and len(site.held()) == 1
+    site.run("db", "check")
