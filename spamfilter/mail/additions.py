@@ -40,7 +40,7 @@ _SUBJECT_TAGS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_SUBJECT_TAGS = 200
-_INNERMOST_COMMENT = re.compile(r"\((?:[^()\\]|\\.)*+\)")
+_COMMENT_PIECE = re.compile(r"\(+|\)|(?:[^()\\]|\\.?)++", re.DOTALL)
 RESULTS_AUTHOR_CHARS = 1_000
 
 
@@ -66,9 +66,15 @@ def verdict_in(fields: Fields) -> bool | None:
 
 def author_of_results(value: str) -> str:
     """The name that an Authentication-Results field is written under."""
-    text, found = value[:RESULTS_AUTHOR_CHARS], 1
-    while found:
-        text, found = _INNERMOST_COMMENT.subn(" ", text)
+    text, depth = "", 0
+    for piece in _COMMENT_PIECE.findall(value, 0, RESULTS_AUTHOR_CHARS):
+        if piece[0] == "(":
+            depth += len(piece)
+        elif not depth:
+            text += piece
+        elif piece == ")":
+            depth -= 1
+            text += " "
     return [*text.partition(";")[0].split(), ""][0].strip('"').rstrip(".").lower()
 
 

@@ -2,16 +2,17 @@
 
 import hashlib
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
-from spamfilter.mail import limits
 from spamfilter.mail.message import Mail, Raw
 from spamfilter.mail.mime import Structure, first
 
 MAX_COPY_BYTES = 500_000  # without attachments
 
 _BODY_LEAD = re.compile(rb"[\r\n]*+(?:>+(?=From ))?")
-_ESCAPED_FROM = re.compile(rb"\n(>+)From ")
+_ESCAPED_FROM = re.compile(rb"\n>++From ")
+_BLOCK_BYTES = 256 * 1024
 _TAIL_BYTES = 1_024
 
 
@@ -25,8 +26,10 @@ class Copy(NamedTuple):
     def of(cls, raw: Raw, mail: Mail, *, with_text: bool) -> Self:
         if not with_text:
             return cls(identity_of(raw, mail), None)
-        text = without_attachments(raw) if mail.attachments else raw
-        return cls(identity_of(raw, mail), text[:MAX_COPY_BYTES])
+        text = bytearray()
+        for start, end in _around(mail.bulk if mail.attachments else (), len(raw)):
+            text += raw[start : min(end, start + MAX_COPY_BYTES - len(text))]
+        return cls(identity_of(raw, mail), bytes(text))
 
 
 def identity_of(raw: Raw, mail: Mail) -> bytes:
@@ -37,23 +40,36 @@ def identity_of(raw: Raw, mail: Mail) -> bytes:
     # Mailboxes differ in the blank lines around a body and in how they escape "From ".
     lead = _BODY_LEAD.match(raw, mail.body_start)
     assert lead is not None  # it may be empty
-    position, end = lead.end(), _end_of_text(raw)
-    with memoryview(raw) as view:  # since large mail is not in memory
-        for escaped in _ESCAPED_FROM.finditer(raw, position, end):
-            digest.update(view[position : escaped.start(1)])
-            position = escaped.end(1)
-        digest.update(view[position:end])
+    for block in _unescaped(raw, lead.end(), _end_of_text(raw)):
+        digest.update(block)
     return digest.digest()
 
 
 def without_attachments(raw: Raw) -> bytes:
     """Still a message, which reads the same, but with its other parts emptied."""
-    pieces, position = [], 0
-    for part in Structure(raw).parts():
-        kept = limits.MAX_PART_TEXT_BYTES if part.is_text else 0
-        pieces.append(raw[position : min(part.end, part.start + kept)])
-        position = part.end
-    return b"".join([*pieces, raw[position:]])
+    bulk = (part.bulk for part in Structure(raw).parts())
+    return b"".join(raw[start:end] for start, end in _around(bulk, len(raw)))
+
+
+def _around(extents: Iterable[tuple[int, int]], size: int) -> Iterator[tuple[int, int]]:
+    position = 0
+    for start, end in extents:
+        yield position, start
+        position = end
+    yield position, size
+
+
+def _unescaped(raw: Raw, position: int, end: int) -> Iterator[bytes]:
+    """In blocks, since large mail is not in memory. One ends inside a line only if that is long."""
+    while position < end:
+        if escaped := _ESCAPED_FROM.match(raw, position, end):
+            yield b"\nFrom "
+            position = escaped.end()
+        stop = min(position + _BLOCK_BYTES, end)
+        if stop < end and (line_end := raw.rfind(b"\n", position + 1, stop)) > 0:
+            stop = line_end
+        yield _ESCAPED_FROM.sub(b"\nFrom ", raw[position:stop])
+        position = stop
 
 
 def _end_of_text(raw: Raw) -> int:

@@ -89,7 +89,7 @@ def read_sheet(css: str) -> dict[str, Declarations]:
             if depth == 1:
                 selectors = before.rpartition(";")[2]
         elif piece == "}":
-            if depth == 1 and (values := read_declarations(before)):
+            if depth == 1 and ":" in before and (values := read_declarations(before)):
                 for selector in selectors.split(","):
                     if simple := _SIMPLE_SELECTOR.fullmatch(selector.strip()):
                         sheet.setdefault(simple[1] or simple[2], {}).update(values)

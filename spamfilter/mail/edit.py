@@ -19,6 +19,7 @@ _VERDICT_HINT = re.compile(rb"-(?i:spam)")  # in every prefix, and far quicker t
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
 _BLANK_LINE = re.compile(rb"(?m)^\r?\n")
 _LONGEST_TAG_BYTES = 1_000
+_FIELD_END = re.compile(rb"\n(?![ \t])")
 
 _Splice = tuple[int, int, bytes]
 
@@ -81,16 +82,38 @@ class Edit:
         if subject:
             tag = self.tag_before(raw[subject.end() : subject.end() + _LONGEST_TAG_BYTES])
             tagging.append((subject.end(), subject.end(), tag.replace(b"\r\n", newline)))
-        has_verdicts = self.remove_verdicts and _VERDICT_HINT.search(raw, position, end)
-        verdicts = _VERDICT_FIELDS.finditer(raw, position, end) if has_verdicts else ()
-        results = _RESULTS_FIELD.finditer(raw, position, end) if self.remove_results_by else ()
+        far = _start_of_excess(raw, position, end)
+        has_verdicts = self.remove_verdicts and _VERDICT_HINT.search(raw, position, far)
+        verdicts = _VERDICT_FIELDS.finditer(raw, position, far) if has_verdicts else ()
+        results = _RESULTS_FIELD.finditer(raw, position, far) if self.remove_results_by else ()
         forged = (found for found in results if self.removes_results(found[1]))
         removals = (((*it.span(), b"") for it in found) for found in (verdicts, forged))
-        for start, after, new in merge(*removals, tagging):
-            yield from _blocks(raw, position, start)
+        for start, after, new in merge(*removals, tagging, [(end, end, b"")]):
+            yield from _blocks(raw, position, min(start, far))
+            yield from self._renamed(raw, max(position, far), start)
             yield new
             position = after
         yield from _blocks(raw, position, stop)
+
+    def _renamed(self, raw: Raw, position: int, end: int) -> Iterator[bytes]:
+        """In the excess of a header, fields get another name, which is quicker than removal."""
+        names = [_PREFIXES] * self.remove_verdicts
+        names += [b"authentication-results"] * bool(self.remove_results_by)
+        while position < end:
+            stop = min(position + _BLOCK_BYTES, end)
+            if stop < end:
+                stop = raw.rfind(b"\n", position, stop) + 1 or stop
+            block = raw[position - 1 : stop]  # with the line end before it
+            yield (
+                re.sub(rb"\n(?=(?i:%b))" % b"|".join(names), b"\nOld-", block) if names else block
+            )[1:]
+            position = stop
+
+
+def _start_of_excess(raw: Raw, start: int, end: int) -> int:
+    """The first field of a header that lies past the limit, or else its end."""
+    found = _FIELD_END.search(raw, min(start + MAX_HEADER_BYTES, end), end)
+    return found.end() if found else end
 
 
 def header_end(raw: Raw) -> int:

@@ -1,13 +1,16 @@
 """An HTML part as its reader sees it: visible text, hidden text and links."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from lxml import etree
 
-from spamfilter.mail import css
+from spamfilter.mail import css, limits
 from spamfilter.mail.css import Style
 from spamfilter.mail.text import single_spaced
+from spamfilter.mail.urls import urls_in_text
 
 _NOT_TEXT = frozenset(["script", "style", "title", "template"])
 _BLOCKS = frozenset(
@@ -25,6 +28,19 @@ _URL_ATTRIBUTES = {
 }
 _LINKING_TAGS = frozenset(["a", "base", *_URL_ATTRIBUTES])
 _STYLING_ATTRIBUTES = ("style", "class", "id", "hidden", "color", "text", "bgcolor", "background")
+_LEAST_STYLE_CHARS = 25  # what a style counts for, however short it is
+# The limits are looked at between these runs.
+_TAGS_A_RUN = 1_000
+_RUN = re.compile(rb"(?><?[^<]*){1,%d}" % _TAGS_A_RUN)
+_TAG = re.compile(r"<(?:[a-zA-Z/][^<>]*+>)?")
+
+
+@dataclass
+class Allowance:
+    """What is left for the pages of one message."""
+
+    tags: int = limits.MAX_HTML_TAGS
+    style_chars: int = limits.MAX_STYLE_CHARS
 
 
 @dataclass
@@ -34,19 +50,23 @@ class Page:
     tags: set[str] = field(default_factory=set)
     urls: list[tuple[str, str, bool]] = field(default_factory=list)  # URL, its text, embedded
     base: str = ""
+    is_exceeded: bool = False
 
 
-def read_html(source: str) -> Page:
-    reader = _Reader(sheet={})
+def read_html(source: str, allowance: Allowance) -> Page:
+    """Past a limit, text and links are still read, but nothing counts as hidden."""
+    before = replace(allowance)
+    reader = _Reader({}, allowance)
     page = reader.read(source)
     # A style sheet also applies to the text above it.
-    return _Reader(reader.sheet).read(source) if reader.sheet_came_late else page
+    return _Reader(reader.sheet, before).read(source) if reader.sheet_came_late else page
 
 
 class _Reader:
     """A parser target, so that no tree is built."""
 
-    def __init__(self, sheet: dict[str, css.Declarations]) -> None:
+    def __init__(self, sheet: dict[str, css.Declarations], allowance: Allowance) -> None:
+        self._allowance = allowance
         self.sheet = sheet
         self.sheet_came_late = False
         self._checked = 0  # pieces of visible text that are known to lie above a sheet
@@ -62,9 +82,35 @@ class _Reader:
 
     def read(self, source: str) -> Page:
         parser = etree.HTMLParser(target=self, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type]
-        parser.feed(source.replace("\0", "").encode() or b" ")
-        parser.close()
+        data = source.replace("\0", "").encode() or b" "
+        position = 0
+        while position < len(data):
+            end = self._end_of_run(data, position)
+            self._allowance.tags -= (tags := data.count(b"<", position, end))
+            if (tags and self._allowance.tags < 0) or len(self._open) > limits.MAX_HTML_DEPTH:
+                break
+            parser.feed(data[position:end])
+            position = end
+        if position:
+            parser.close()
+        if position < len(data):
+            self._read_without_tags(data[position:].decode())
         return self._page
+
+    @staticmethod
+    def _end_of_run(data: bytes, start: int) -> int:
+        if not start and data.count(b"<") <= _TAGS_A_RUN:
+            return len(data)
+        run = _RUN.match(data, start)
+        assert run is not None  # it may be empty
+        return run.end()
+
+    def _read_without_tags(self, source: str) -> None:
+        page = self._page
+        page.is_exceeded = True
+        rest = read_html(_TAG.sub(" ", source), Allowance())  # for its entities
+        page.text = f"{page.text}\n{rest.text}".strip()
+        page.urls += ((url, "", False) for url in islice(urls_in_text(source), limits.MAX_LINKS))
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._tags.add((tag, *attributes))
@@ -93,7 +139,8 @@ class _Reader:
         elif tag == "a":
             self._close_anchor()
         elif tag == "style":
-            self._add_sheet(css.read_sheet("".join(self._code)))
+            code = "".join(self._code)
+            self._add_sheet(css.read_sheet(code) if self._affords_style(len(code)) else {})
 
     def data(self, text: str) -> None:
         self._open[-1][1].append(text)
@@ -104,10 +151,17 @@ class _Reader:
         self._page.hidden_text = _rendered(self._hidden)
         self._page.tags = {" ".join(tag) for tag in self._tags}
 
+    def _affords_style(self, chars: int) -> bool:
+        self._allowance.style_chars -= max(chars, _LEAST_STYLE_CHARS)
+        self._page.is_exceeded |= self._allowance.style_chars < 0
+        return self._allowance.style_chars >= 0
+
     def _compute(
         self, parent: Style, tag: str, attributes: Mapping[str, str]
     ) -> tuple[Style, list[str]]:
         get = attributes.get
+        if not self._affords_style(len(get("style", "")) + len(get("class", ""))):
+            return css.PAGE, self._visible
         own = Style(
             removed="hidden" in attributes or None,
             colour=css.UNKNOWN if tag == "a" else css.read_colour(get("color") or get("text")),

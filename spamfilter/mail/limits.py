@@ -5,14 +5,26 @@ from enum import Enum
 MAX_HEADER_BYTES = 1_000_000
 MAX_HEADER_FIELDS = 1_000
 MAX_FIELD_BYTES = 102_400  # Postfix cuts a field at the same length
+MAX_ADDRESS_FIELDS = 10  # of one name; the standard allows one
+MAX_ADDRESS_FIELD_CHARS = 2_000
 MAX_MIME_DEPTH = 100  # as in Postfix
 MAX_MIME_PARTS = 1_000
+MAX_PART_HEADERS_BYTES = 2_000_000  # of all parts together
+MIN_PART_HEADER_BYTES = 1_000  # read even after that, since it tells how a text is encoded
+# Each level of nesting is searched for its own boundary.
+MAX_SEARCHED_BYTES = 400_000_000
+MAX_FILE_NAME_CHARS = 255  # as in file systems
 # Half of the total, so that a padded first part cannot keep the next from being read.
 MAX_PART_TEXT_BYTES = 2_000_000
 MAX_TEXT_BYTES = 4_000_000
-MAX_ZIP_BYTES = 10_000_000  # of all zip files together, to list their contents
-MAX_ZIP_NAMES = 1_000
+MAX_HTML_TAGS = 100_000
+MAX_HTML_DEPTH = 1_000  # libxml2 goes through all open elements for each stray tag
+MAX_STYLE_CHARS = 500_000  # of style sheets, and of attributes that are not repeats
+MAX_ZIP_END_BYTES = 1_000_000
+MAX_ZIP_BYTES = 10_000_000  # of the ends of all zip files together
+MAX_ZIP_NAME_BYTES = 500_000
 MAX_LINKS = 2_000
+MAX_HOST_CHARS = 500  # twice what the DNS takes; reading a host is quadratic
 MAX_BASE_URL_CHARS = 2_000  # it is repeated in every relative link
 
 
@@ -22,4 +34,6 @@ class Limit(Enum):
     HEADERS = "Has more or longer header fields than are read"
     MIME = "Has more or deeper MIME parts than are read"
     TEXT = "Has more text than is read"
+    HTML = "Has more or deeper HTML than is laid out"
+    ZIP = "Has more in its zip files than is listed"
     LINKS = "Has more links than are read"

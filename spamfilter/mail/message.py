@@ -7,14 +7,13 @@ from email.utils import getaddresses, mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 from spamfilter.lazy import lazy
-from spamfilter.mail.limits import Limit
+from spamfilter.mail.limits import MAX_ADDRESS_FIELD_CHARS, MAX_ADDRESS_FIELDS, Limit
 from spamfilter.mail.text import decode_words, folded, plain
 
 # A message's bytes, with CRLF line ends. Large ones stay on disk.
 Raw = bytes | mmap.mmap
 
 # The address parser recurses once for each nested comment.
-MAX_ADDRESS_FIELD_CHARS = 2_000
 MAX_ADDRESS_NESTING = 100
 
 _BARE_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")
@@ -59,6 +58,7 @@ class Mail:
     content_types: list[str] = field(default_factory=list)
     exceeded: set[Limit] = field(default_factory=set)
     body_start: int = 0  # in its bytes
+    bulk: list[tuple[int, int]] = field(default_factory=list)  # the extents that a copy leaves out
 
     @lazy
     def field_values(self) -> dict[str, list[str]]:
@@ -77,7 +77,7 @@ class Mail:
         """The addresses in a field, split before decoding so that a name cannot pose as one."""
         return [
             Mailbox(decode_words(display_name), address.lower())
-            for value in self.field_values.get(name, ())
+            for value in self.field_values.get(name, [])[:MAX_ADDRESS_FIELDS]
             for display_name, address in _split_addresses(value[-MAX_ADDRESS_FIELD_CHARS:])
             if "@" in address
         ]

@@ -15,7 +15,7 @@ from urllib.parse import unquote_to_bytes
 from spamfilter.mail import limits
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.message import Raw
-from spamfilter.mail.text import decode_base64, decode_text, decode_words
+from spamfilter.mail.text import base64_ending, decode_base64, decode_text, decode_words
 
 Fields = list[tuple[str, str]]
 
@@ -27,11 +27,16 @@ _MEDIA_TYPE = re.compile(r"""["']?([\w.+-]+/[\w.+-]+)""")
 _PARAMETER = re.compile(
     r"""[;\s]([\w-]++)(?:\*(\d{1,4}))?(\*)?\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;]*))"""
 )
-_FIRST_DELIMITER = re.compile(rb"\n--([!-~]{1,200})[ \t]*\r\n(?i:content-)")
+_FIRST_DELIMITER = re.compile(rb"\n--([!-~]{1,200}+)[ \t]*+\r\n(?i:content-)")
 _ENCODING = re.compile(r"base64|quoted-printable")
 _MESSAGE_TYPES = ("message/rfc822", "message/global")
 _PAGE_NAMES = (".htm", ".html", ".shtml", ".xhtml", ".svg")
-_DELIMITER_END = re.compile(rb"(--)?[ \t]*(?:\r\n|\Z)")
+_DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\r\n|\Z)")
+_LONGEST_PREAMBLE_BYTES = 100_000
+_NEAR_MISS_BYTES = 2_000  # a line that only starts as a delimiter costs as much as searching these
+_ESSENTIAL_FIELD = re.compile(
+    rb"(?i)(from|subject|content-(?:type|transfer-encoding|disposition))[ \t]*:"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +65,22 @@ class Part:
         """An attachment opens in a browser by its name, whatever its type says."""
         return self.content_type == "text/html" or self.name.lower().endswith(_PAGE_NAMES)
 
+    @property
+    def bulk(self) -> tuple[int, int]:
+        """The extent that is never read as text."""
+        kept = limits.MAX_PART_TEXT_BYTES if self.is_text else 0
+        return min(self.start + kept, self.end), self.end
+
     def content(self, raw: Raw, max_bytes: int) -> bytes:
-        data = raw[self.start : min(self.end, self.start + max_bytes)]
+        return self._decoded(raw[self.start : min(self.end, self.start + max_bytes)])
+
+    def ending(self, raw: Raw, max_bytes: int) -> bytes:
+        start = max(self.start, self.end - max_bytes)
+        data = raw[start : self.end]
+        is_cut = start > self.start and self.encoding == "base64"
+        return self._decoded(base64_ending(data) if is_cut else data)
+
+    def _decoded(self, data: bytes) -> bytes:
         if self.encoding == "base64":
             return decode_base64(data)
         if self.encoding == "quoted-printable":
@@ -76,8 +95,11 @@ class Structure:
         self._raw = raw
         self.exceeded: set[Limit] = set()
         self.content_types: list[str] = []
+        self._header_bytes_left = limits.MAX_HEADER_BYTES
+        self._search_bytes_left = limits.MAX_SEARCHED_BYTES
         mbox_line = MBOX_LINE.match(raw)
         self.fields, self.body_start = self._header(mbox_line.end() if mbox_line else 0, len(raw))
+        self._header_bytes_left = limits.MAX_PART_HEADERS_BYTES
 
     def parts(self) -> list[Part]:
         self.content_types = []
@@ -102,20 +124,28 @@ class Structure:
                 yield part.content(self._raw, end - start)
 
     def _header(self, start: int, end: int) -> tuple[Fields, int]:
-        header = _HEADER.match(self._raw, start, end)
+        allowed = min(self._header_bytes_left, limits.MAX_HEADER_BYTES)
+        allowed = max(allowed, limits.MIN_PART_HEADER_BYTES)
+        header = _HEADER.match(self._raw, start, min(end, start + 2 * allowed))
         assert header is not None  # it may be empty
         stop = header.end()
-        block = self._raw[start : min(stop, start + limits.MAX_HEADER_BYTES)]
+        if stop - start <= allowed:
+            block = self._raw[start:stop]
+        else:
+            self.exceeded.add(Limit.HEADERS)
+            blank_line = self._raw.find(b"\r\n\r\n", stop - 4, end)
+            stop = end if blank_line < 0 else blank_line + 2
+            # Padding goes above or below the real fields, so read from both ends.
+            bottom = self._raw[stop - allowed // 2 : stop].partition(b"\n")[2]
+            block = self._raw[start : start + allowed // 2].rstrip() + b"\r\n" + bottom
+        self._header_bytes_left -= len(block)
         lines = block.replace(b"\r\n\t", b" ").replace(b"\r\n ", b" ").splitlines()
         if (
-            stop - start > limits.MAX_HEADER_BYTES
-            or len(lines) > limits.MAX_HEADER_FIELDS
+            len(lines) > limits.MAX_HEADER_FIELDS
             or max(map(len, lines), default=0) > limits.MAX_FIELD_BYTES
         ):
             self.exceeded.add(Limit.HEADERS)
-            # Padding goes above or below the real fields, so read from both ends.
-            del lines[limits.MAX_HEADER_FIELDS // 2 : -limits.MAX_HEADER_FIELDS // 2]
-            lines = [line[: limits.MAX_FIELD_BYTES] for line in lines]
+            lines = [line[: limits.MAX_FIELD_BYTES] for line in _without_padding(lines)]
         decode = bytes.decode if block.isascii() else decode_text
         split = [line.partition(":") for line in map(decode, lines)]
         fields = [(name.rstrip().lower(), value.strip()) for name, _, value in split]
@@ -157,7 +187,8 @@ class Structure:
     def _split(self, boundary: str, start: int, end: int) -> list[tuple[int, int]]:
         """Extents of a multipart's children. A missing or wrong boundary is read from the body."""
         extents = self._between(boundary.encode(), start, end) if boundary else []
-        if not extents and (found := _FIRST_DELIMITER.search(self._raw, start - 1, end)):
+        near = min(end, start + _LONGEST_PREAMBLE_BYTES)
+        if not extents and (found := _FIRST_DELIMITER.search(self._raw, start - 1, near)):
             return self._between(found[1], start, end)
         return extents
 
@@ -166,9 +197,10 @@ class Structure:
         extents: list[tuple[int, int]] = []
         opened: int | None = None
         position = max(start - 2, 0)
-        while (found := self._raw.find(delimiter, position, end)) >= 0:
+        while (found := self._find(delimiter, position, end)) >= 0:
             position = found + len(delimiter)
             if not (ending := _DELIMITER_END.match(self._raw, position, end)):
+                self._search_bytes_left -= _NEAR_MISS_BYTES
                 continue
             if opened is not None:
                 extents.append((opened, max(opened, found)))
@@ -177,12 +209,37 @@ class Structure:
             opened = ending.end()
         return extents if opened is None else [*extents, (opened, end)]
 
+    def _find(self, delimiter: bytes, start: int, end: int) -> int:
+        reach = min(end, start + max(self._search_bytes_left, 0))
+        found = self._raw.find(delimiter, start, reach)
+        self._search_bytes_left -= (reach if found < 0 else found) - start
+        if found < 0 and reach < end:
+            self.exceeded.add(Limit.MIME)
+        return found
+
 
 def first(fields: Fields, name: str) -> str:
     for candidate, value in fields:
         if candidate == name:
             return value
     return ""
+
+
+def _without_padding(lines: list[bytes]) -> list[bytes]:
+    """Both ends, and from between them the fields without which a message cannot be read."""
+    half = limits.MAX_HEADER_FIELDS // 2
+    if len(lines) <= 2 * half:
+        return lines
+    essential: dict[bytes, bytes] = {}
+    for found in filter(None, map(_ESSENTIAL_FIELD.match, lines[half:-half])):
+        essential.setdefault(found[1].lower(), found.string)
+    return [*lines[:half], *essential.values(), *lines[-half:]]
+
+
+def _shortened(name: str) -> str:
+    """Without its middle, since the end says what kind of file it is."""
+    half = limits.MAX_FILE_NAME_CHARS // 2
+    return name if len(name) <= limits.MAX_FILE_NAME_CHARS else name[:half] + name[-half:]
 
 
 def _default_within(multipart: str) -> str:
@@ -203,7 +260,7 @@ def _described(fields: Fields, start: int, end: int, default: str) -> tuple[Part
         content_type=content_type,
         charset=parameters.get("charset", "").strip("'"),
         encoding=encoding[0] if encoding else "",
-        name=decode_words(name),
+        name=_shortened(decode_words(name)),
         attached=disposition.lower().startswith("attachment") or (bool(name) and not is_shown),
         start=start,
         end=end,

@@ -1,16 +1,15 @@
 """Bytes to `Mail`."""
 
-import io
 import re
-import zipfile
 
 from spamfilter.mail import additions, limits
-from spamfilter.mail.html import read_html
+from spamfilter.mail.html import Allowance, read_html
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.message import Attachment, Link, Mail, Raw
 from spamfilter.mail.mime import Part, Structure, first
 from spamfilter.mail.text import decode_text, decode_words
 from spamfilter.mail.urls import resolve, urls_in_text
+from spamfilter.mail.zips import ZipLister
 
 _META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.IGNORECASE)
 _META_CHARSET_BYTES = 1024  # as far as a browser looks
@@ -43,12 +42,19 @@ def attached_files(raw: Raw) -> list[Part]:
 def _from_header(structure: Structure, delivered: bool) -> Mail:
     fields = additions.as_scanned(structure.fields) if delivered else structure.fields
     own_tag = additions.own_subject_tag(structure.fields) if delivered else ""
-    return Mail(
+    mail = Mail(
         fields=additions.without_additions(fields),
         received=[value for name, value in fields if name == "received"],
         subject=additions.untagged(decode_words(first(fields, "subject")), own_tag),
         body_start=structure.body_start,
     )
+    authors = mail.field_values.get("from", ())
+    if (
+        len(authors) > limits.MAX_ADDRESS_FIELDS
+        or max(map(len, authors), default=0) > limits.MAX_ADDRESS_FIELD_CHARS
+    ):
+        mail.exceeded.add(Limit.HEADERS)
+    return mail
 
 
 class _BodyReader:
@@ -56,7 +62,7 @@ class _BodyReader:
         self._mail = mail
         self._raw = raw
         self._bytes_left = limits.MAX_TEXT_BYTES
-        self._zip_bytes_left = limits.MAX_ZIP_BYTES
+        self._allowance = Allowance()
         self._hidden: list[str] = []
         self._links: dict[tuple[str, str], Link | None] = {}
         self._urls: set[str] = set()
@@ -71,22 +77,15 @@ class _BodyReader:
         mail.other_text = "\n".join(map(self._text, others))
         mail.hidden_text = "\n".join(self._hidden)
         mail.links = [link for link in self._links.values() if link]
+        mail.bulk = [part.bulk for part in parts]
+        zips = ZipLister(self._raw)
         mail.attachments = [
-            Attachment(part.name, part.content_type, self._zip_names(part))
+            Attachment(part.name, part.content_type, zips.names(part))
             for part in parts
             if part.is_file
         ]
-
-    def _zip_names(self, part: Part) -> tuple[str, ...]:
-        size = part.end - part.start
-        if not part.name.lower().endswith(".zip") or size > self._zip_bytes_left:
-            return ()
-        self._zip_bytes_left -= size
-        try:
-            with zipfile.ZipFile(io.BytesIO(part.content(self._raw, size))) as archive:
-                return tuple(archive.namelist()[: limits.MAX_ZIP_NAMES])
-        except (zipfile.BadZipFile, NotImplementedError, ValueError):
-            return ()
+        if zips.is_exceeded:
+            mail.exceeded.add(Limit.ZIP)
 
     def _text(self, part: Part) -> str:
         allowed = min(self._bytes_left, limits.MAX_PART_TEXT_BYTES)
@@ -99,6 +98,8 @@ class _BodyReader:
         else:
             text = decode_text(content, part.charset).replace("\r\n", "\n")
         for url in urls_in_text(text):
+            if Limit.LINKS in self._mail.exceeded:
+                break
             if url not in self._urls:
                 self._add_link(url)
         return text
@@ -107,7 +108,9 @@ class _BodyReader:
         if not charset and (meta := _META_CHARSET.search(content, 0, _META_CHARSET_BYTES)):
             charset = meta[1].decode()
         source = decode_text(content, charset)
-        page = read_html(source)
+        page = read_html(source, self._allowance)
+        if page.is_exceeded:
+            self._mail.exceeded.add(Limit.HTML)
         self._mail.html.append(source)
         self._mail.html_tags |= page.tags
         if page.hidden_text:

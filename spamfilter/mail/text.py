@@ -3,7 +3,7 @@
 import binascii
 import re
 import unicodedata
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 import webencodings
@@ -39,6 +39,13 @@ _ASCII = bytes(range(128))
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 # Normalising is quadratic in a run of combining marks, so it is done in pieces.
 _NORMALISE_CHARS = 2_000
+# Well past what learners read, speed comes first: pieces are short, and no sign swells.
+_EXACT_CHARS = 50_000
+_LATER_NORMALISE_CHARS = 100
+_SWELLING = re.compile(
+    "[¼-¾\u2025\u2026\u2033-\u2057\u2150-\u215f\u2474-\u24b5\u2a0c\u3200-\u33ff\ufc00-\ufdfc]+"
+)
+_SOME_WORDS = re.compile(r"\S.{0,50000}\S*", re.DOTALL)
 
 
 def decode_text(data: bytes, charset: str = "") -> str:
@@ -55,9 +62,16 @@ def decode_text(data: bytes, charset: str = "") -> str:
 
 def decode_base64(data: bytes) -> bytes:
     """Whatever can be read, despite stray characters and missing or repeated padding."""
-    runs = data.translate(None, _NOT_BASE64).split(b"=")
-    whole_runs = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
-    return b"".join(binascii.a2b_base64(run + b"==") for run in whole_runs)
+    decoded = bytearray()  # joining takes far more memory for each run than the run has
+    for run in filter(None, data.translate(None, _NOT_BASE64).split(b"=")):
+        decoded += binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==")
+    return bytes(decoded)
+
+
+def base64_ending(data: bytes) -> bytes:
+    """The whole groups of four in base64 that has lost its start."""
+    letters = data.translate(None, _NOT_BASE64)
+    return letters[len(letters) % 4 :]
 
 
 def decode_words(value: str) -> str:
@@ -86,18 +100,25 @@ def plain(text: str) -> str:
     if not text.isascii():
         text = text.replace("\xa0", " ")  # often all that there is to normalise
         if _INVISIBLE.search(_beyond_ascii(text)):
-            text = _INVISIBLE.sub("", text)
-        text = _in_pieces("NFKC", text)
+            text = without_invisible(text)
+        text = _in_pieces("NFKC", text[:_EXACT_CHARS] + _SWELLING.sub(" ", text[_EXACT_CHARS:]))
         if _LOOK_ALIKE.search(_beyond_ascii(text)):
             text = _MIXED_WORD.sub(lambda word: word[0].translate(_TO_LATIN), text)
     return single_spaced(text)
+
+
+def without_invisible(text: str) -> str:
+    return _INVISIBLE.sub("", text)
 
 
 def single_spaced(text: str) -> str:
     line = text.replace("\n", " ")
     if "  " not in line and line.isprintable():
         return line.strip()
-    return " ".join(line.split())
+    if len(line) <= _EXACT_CHARS:
+        return " ".join(line.split())
+    # A list of all its words would take thirty times the memory.
+    return " ".join(" ".join(some[0].split()) for some in _SOME_WORDS.finditer(line))
 
 
 def folded(plain_text: str) -> str:
@@ -114,8 +135,14 @@ def _beyond_ascii(text: str) -> str:
 
 
 def _in_pieces(form: Literal["NFD", "NFKC"], text: str) -> str:
-    starts = range(0, len(text), _NORMALISE_CHARS)
-    return "".join(unicodedata.normalize(form, text[at : at + _NORMALISE_CHARS]) for at in starts)
+    if len(text) <= _NORMALISE_CHARS:
+        return unicodedata.normalize(form, text)
+    cuts = [
+        *range(0, min(len(text), _EXACT_CHARS), _NORMALISE_CHARS),
+        *range(_EXACT_CHARS, len(text), _LATER_NORMALISE_CHARS),
+        len(text),
+    ]
+    return "".join(unicodedata.normalize(form, text[start:end]) for start, end in pairwise(cuts))
 
 
 def with_crlf(data: bytes) -> bytes:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import quote, unquote
 
 from ada_url import URL
 
+from spamfilter.mail.limits import MAX_HOST_CHARS
 from spamfilter.mail.message import Link
+from spamfilter.mail.text import without_invisible
 
 _WEB_SCHEMES = ("http:", "https:", "ftp:")
 # Starts at a colon or a dot, which is far quicker than trying every letter.
@@ -13,6 +16,8 @@ _IN_TEXT = re.compile(r"""(?::(?=[/\\]{2})|\.(?<=[wW]{3}\.)(?=\w))[^\s<>"“”�
 _PREFIX = re.compile(r"(?:https?|ftp)(?=:)|(?<![\w.@-])www(?=\.)", re.IGNORECASE)
 _LONGEST_PREFIX = len("https")
 _PAIRS = {")": "(", "]": "["}
+_HOST = re.compile(r"[\0- ]*+(?:[\w+.-]++:|[/\\]{2})[/\\]*+(?:[^/\\?#]*@)?([^/\\?#:]*+)")
+_IGNORED_BY_BROWSERS = dict.fromkeys(b"\t\r\n")
 
 
 def resolve(url: str, *, text: str = "", embedded: bool = False, base: str = "") -> Link | None:
@@ -25,7 +30,7 @@ def resolve(url: str, *, text: str = "", embedded: bool = False, base: str = "")
     else:
         absolute = url
     try:
-        parsed = URL(absolute, base or None)
+        parsed = URL(_with_short_host(absolute), base or None)
     except ValueError:
         return None
     target = parsed.href
@@ -43,6 +48,18 @@ def urls_in_text(text: str) -> Iterator[str]:
         if prefix and prefix.end() == start:
             yield _without_punctuation(prefix[0] + found[0])
         position = found.end()
+
+
+def _with_short_host(url: str) -> str:
+    """A longer one opens only if it is padded with what browsers leave out."""
+    if len(url) <= MAX_HOST_CHARS:
+        return url
+    url = url.translate(_IGNORED_BY_BROWSERS)
+    found = _HOST.match(url)
+    if not found or len(found[1]) <= MAX_HOST_CHARS:
+        return url
+    host = quote(without_invisible(unquote(found[1]))[-MAX_HOST_CHARS:])
+    return url[: found.start(1)] + host + url[found.end(1) :]
 
 
 def _without_punctuation(url: str) -> str:

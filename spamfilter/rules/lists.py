@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from spamfilter.addresses import IPAddress, Network, ascii_domain, domains_of, forms_of
 from spamfilter.config import ListFiles
 from spamfilter.errors import UserError
+from spamfilter.lazy import lazy
 from spamfilter.textfile import read_lines
 
 SITE = ""  # in place of a user: the entry holds for everyone
@@ -51,6 +53,22 @@ class Senders:
     is_author_doubted: bool = False
     is_author_proven: bool = False
 
+    # These are worked out once, however many recipients there are.
+
+    @lazy
+    def blockable(self) -> set[str]:
+        return {form for who in (self.envelope, *self.authors) for form in forms_of(who)}
+
+    @lazy
+    def link_domains(self) -> set[str]:
+        return {domain for host in self.link_hosts for domain in domains_of(host)}
+
+    @lazy
+    def believed(self) -> "Senders":
+        return replace(
+            self, is_envelope_doubted=False, is_author_doubted=False, is_author_proven=True
+        )
+
 
 def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
     """Raises `ValueError` with the cause."""
@@ -84,12 +102,18 @@ def read_list_files(files: ListFiles) -> list[Entry]:
     return [entry for kind, paths in kinds.items() for path in paths for entry in _read(kind, path)]
 
 
+_Layer = dict[tuple[Kind, str], set[str]]  # values, by their kind and user
+
+
 class Lists:
     def __init__(self, entries: Iterable[Entry] = (), base: "Lists | None" = None) -> None:
         """`base` is shared, not copied: it holds the files' entries, which may be many."""
         own = frozenset(entries)
         networks = (ipaddress.ip_network(value) for _, _, value in own if _is_network(value))
-        self._layers: list[frozenset[Entry]] = [own, *(base._layers if base else ())]
+        values: _Layer = defaultdict(set)
+        for kind, user, value in own:
+            values[kind, user].add(value)
+        self._layers: list[_Layer] = [values, *(base._layers if base else ())]
         self._users: set[str] = {entry.user for entry in own} | (base._users if base else set())
         self._allowing: set[str] = {entry.user for entry in own if entry.kind.allows}
         self._allowing |= base._allowing if base else set()
@@ -107,36 +131,32 @@ class Lists:
         """The allow entry that would decide, if every sender were who they claim to be."""
         if not self._allowing:
             return None
-        believed = replace(
-            senders, is_envelope_doubted=False, is_author_doubted=False, is_author_proven=True
-        )
-        entry = self.match(believed, scopes)
+        entry = self.match(senders.believed, scopes)
         return entry if entry and entry.kind.allows else None
 
     def may_allow(self, scopes: Iterable[str]) -> bool:
         return not self._allowing.isdisjoint(scopes)
 
     def _match_for(self, user: str, senders: Senders) -> Entry | None:
-        blockable = {form for who in (senders.envelope, *senders.authors) for form in forms_of(who)}
         # Otherwise a stranger could add an allowed address to their own.
         sole_author = senders.authors[0] if len(senders.authors) == 1 else ""
         allowable = set() if senders.is_envelope_doubted else {*forms_of(senders.envelope)}
         allowable.update(() if senders.is_author_doubted else forms_of(sole_author))
         proven = forms_of(sole_author) if senders.is_author_proven else ()
         networks = self._networks_of(senders.client)
-        candidates = [
-            *(Entry(Kind.BLOCK, user, value) for value in (*blockable, *networks)),
-            *(Entry(Kind.ALLOW, user, value) for value in (*allowable, *networks)),
-            *(Entry(Kind.ALLOW_AUTHENTICATED, user, value) for value in proven),
+        found = [
+            *self._listed(Kind.BLOCK, user, senders.blockable),
+            *self._listed(Kind.BLOCK, user, {*networks}),
+            *self._listed(Kind.ALLOW, user, allowable.union(networks)),
+            *self._listed(Kind.ALLOW_AUTHENTICATED, user, {*proven}),
         ]
-        if found := self._listed(candidates):
+        if found:
             return max(found, key=_precedence)
-        domains = {domain for host in senders.link_hosts for domain in domains_of(host)}
-        return min(self._listed(Entry(Kind.BLOCK_URL, user, d) for d in domains), default=None)
+        return min(self._listed(Kind.BLOCK_URL, user, senders.link_domains), default=None)
 
-    def _listed(self, candidates: Iterable[Entry]) -> set[Entry]:
-        wanted = set(candidates)
-        return {entry for layer in self._layers for entry in wanted & layer}
+    def _listed(self, kind: Kind, user: str, wanted: set[str]) -> list[Entry]:
+        listed = (layer[kind, user] for layer in self._layers if (kind, user) in layer)
+        return [Entry(kind, user, value) for values in listed for value in values & wanted]
 
     def _networks_of(self, client: IPAddress | None) -> list[str]:
         return [
