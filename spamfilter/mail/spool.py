@@ -60,4 +60,5 @@ def crlf_copy(raw: Raw) -> Raw:
             end += raw[end - 1 : end + 1] == b"\r\n"
             spool.add(with_crlf(raw[start:end]))
             start = end
+        raw.madvise(mmap.MADV_DONTNEED)  # or both copies would stay in memory
         return spool.content()
