@@ -205,7 +205,9 @@ class _Reader:
 
     def _entries(self, node: yaml.Node, key: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         if not isinstance(node, yaml.MappingNode):
-            raise self._error(node, key, "expected lines of the form 'key: value'")
+            is_odd = isinstance(node, yaml.ScalarNode) and ":\xa0" in node.value
+            hint = ", with an ordinary space, not a no-break space" if is_odd else ""
+            raise self._error(node, key, f"expected lines of the form 'key: value'{hint}")
         entries: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for name, value in node.value:
             spelling = _spelling(self.read(str, name, key))

@@ -20,6 +20,7 @@ MAX_PERSONAL_FILES = 20
 # What editors and terminals leave above a saved message: a byte-order mark, empty lines.
 _LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*\r?\n)*")
 _FIELD = re.compile(rb"(?:^|\r)[A-Za-z][!-9;-~]*[ \t]*:", re.MULTILINE)
+_MBOX_LINE_WITH_CR = re.compile(rb"From [^\r\n]*+\r[A-Za-z]")  # as old Macintosh programs save it
 _FIELD_WITHIN_BYTES = 1_000
 _MAIL_FIELD = re.compile(rb"(?im)(?:^|\r)(?:from|subject|received|date|message-id)[ \t]*:")
 
@@ -111,6 +112,8 @@ def _lead_in_bytes(data: Raw) -> int:
 def _messages_in(name: str, data: Raw, needs_header: bool = False) -> Iterator[Found | Unreadable]:
     """Bare text is a message if someone names it, but in a folder it is just another file."""
     start = _lead_in_bytes(data)
+    if _MBOX_LINE_WITH_CR.match(data, start):
+        data = data[:].replace(b"\r", b"\n")
     if not is_mbox(data, start):
         yield _checked(name, data[start:], needs_header)
         return

@@ -1,0 +1,14 @@
+"""Files as other programs save them."""
+
+from tests.support.mail import mbox, message
+
+
+def test_an_mbox_with_bare_carriage_returns_is_split(site):
+    saved = mbox([message("one"), message("two")]).replace(b"\n", b"\r")
+    site.run("learn", "--ham", mail=saved)
+    assert site.stats()["lessons"]["ham"] == 2
+
+
+def test_a_no_break_space_after_a_key_is_named(site):
+    site.write("config.yaml", "dns:\n  enabled:\xa0false\n")
+    assert "no-break space" in site.fails("stats")
