@@ -3,22 +3,26 @@
 import re
 from contextlib import closing
 
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fuzz.seeds import SEEDS
 from spamfilter.config import load_config
 from spamfilter.facts import Arrival
-from spamfilter.learners.protocol import Label
+from spamfilter.learners.protocol import Label, Step
 from spamfilter.mail.saved import SavedMessage
 from spamfilter.mail.text import with_crlf
+from spamfilter.service.filter import untaught_filter
 from spamfilter.service.loading import load_filter
 from spamfilter.service.stamp import stamp
-from spamfilter.store.lessons import Lesson, Origin
+from spamfilter.service.teacher import Teacher
+from spamfilter.store.database import Store
+from spamfilter.store.lessons import Lesson, Origin, find_message
+from spamfilter.store.models import StoredModel
 from tests.support.mail import field, message, sample
 from tests.support.site import Site
 from tests.support.smtp import Client
-from tests.test_learning import assert_counts_equal_the_counted_lessons, teacher_of
 
 LINE_PIECES = [b"\r", b"\n", b"\r\n", b".", b"\r\n.\r\n", b"X-Spam-Flag: YES", b"x" * 1_001]
 MAIL_LINES = [line for seed in SEEDS["mime"] for line in seed.splitlines(keepends=True)]
@@ -61,15 +65,26 @@ def test_any_bytes_get_a_verdict_from_a_whole_scan(site):
 @settings(max_examples=12)
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([*Label, None])), min_size=4))
 def test_any_order_of_lessons_leaves_the_counts_of_the_last_ones(tmp_path_factory, steps):
-    with closing(Site(tmp_path_factory.mktemp("lessons"))) as site:
-        site.configure(rules={"shipped": False})
-        teacher = teacher_of(site)
+    site = Site(tmp_path_factory.mktemp("lessons"))
+    site.configure(rules={"shipped": False})
+    config = load_config(site.config)
+    mail = [SavedMessage(sample("ham", number)) for number in range(4)]
+    stored, expected = StoredModel(untaught_filter(config).model), untaught_filter(config).model
+    with closing(Store(config.database)) as store:
+        teacher = Teacher(store, untaught_filter(config))
         for number, label in steps:
-            saved = SavedMessage(sample("ham", number))
             if label:
-                teacher.learn_one(saved, Lesson(label, Origin.PERSON))
+                teacher.learn_one(mail[number], Lesson(label, Origin.PERSON))
             else:
-                teacher.forget_all([saved])
-        assert_counts_equal_the_counted_lessons(site)
-        last = list(dict(steps).values())
-        assert site.stats()["lessons"] == {label: last.count(label) for label in Label}
+                teacher.forget_all([mail[number]])
+        last = [(mail[number], label) for number, label in dict(steps).items() if label]
+        with store.reading() as connection:
+            stored.catch_up(connection)
+            standings = stored.read_standings(connection)
+            weights = [standings[find_message(connection, it.identity)].weight for it, _ in last]
+    for (saved, label), weight in zip(last, weights, strict=True):
+        features = teacher.prepare(saved).taught.features
+        expected.learners[config.learner].apply(Step(features, label, weight))
+    assert len(standings) == len(last)
+    for name, array in expected.arrays.items():
+        assert np.array_equal(stored.model.arrays[name], array)
