@@ -27,6 +27,7 @@ from spamfilter.learners.batch.cnn_training import Network
 from spamfilter.learners.batch.knn import slots_of
 from spamfilter.learners.batch.word_vectors import read_vectors
 from spamfilter.learners.calibration import log_odds_line, misranked
+from spamfilter.learners.panel import Fitted
 from spamfilter.learners.protocol import Label
 from spamfilter.learners.vector import EVEN_LENGTHS, scaled
 from spamfilter.mail.message import Mail
@@ -237,6 +238,15 @@ def test_vectors_are_read_in_each_standard_form(tmp_path):
         (tmp_path / name).write_text(content)
         with pytest.raises(UserError, match=error):
             read_vectors(tmp_path / name)
+
+
+def test_few_lessons_give_a_cautious_threshold():
+    def threshold(each):
+        is_spam = np.repeat([False, True], each)
+        fitted = Fitted(None, *log_odds_line(is_spam.astype(float), is_spam))
+        return next(it for it in np.linspace(0, 2, 201) if fitted.units(it, 0.001) >= 0)
+
+    assert threshold(5) > 0.9 and 0.5 < threshold(500) < 0.7
 
 
 def test_calibration_agrees_with_scikit_learn():

@@ -61,6 +61,8 @@ def test_a_category_and_a_spam_lesson_leave_each_other_alone(site):
     assert "not the name of a category" in site.fails(
         "learn", "--category", "a\r\nBcc: b", mail=raw
     )
+    assert "use --spam" in site.fails("learn", "--category", "Spam", mail=raw)
+    assert "no category bil" in site.fails("forget", "--category", "bil", "--all")
     site.run("learn", "--category", "a", "--spam", mail=raw, status=(2,))
 
 
@@ -118,6 +120,24 @@ def test_sync_maps_folders_to_categories(site):
     assert "None: 0 learned, 1 corrected" in sync()
     site.run("lessons", "--user", "ann", "--undo")
     assert site.stats()["categories"] == {} and site.check(message())["sorting"] is None
+
+
+def test_sync_learns_against_a_header_only_what_a_person_did(site):
+    site.configure(categories={"folders": {"Receipts": "receipt", "INBOX": "none"}})
+    for place, number in (("cur/unfiled", 0), (".Receipts/cur/filed", 1)):
+        headed = b"X-Spam-Category: receipt\r\n" + kind_of_mail("receipt", number)
+        site.write(f"mail/{place}:2,", headed)
+    filed, moved = site.folder / "mail/.Receipts/cur/filed:2,", site.folder / "mail/cur/filed:2,"
+
+    def taught():
+        site.run("sync", "--user", "ann", site.folder / "mail")
+        return site.stats()["categories"]
+
+    assert taught() == {}
+    filed.rename(moved)
+    assert taught() == {"none": 1}
+    moved.rename(filed)
+    assert taught() == {"receipt": 1}
 
 
 def test_averages():

@@ -22,7 +22,9 @@ def learn_category(typed: str, paths: Sequence[str], ids: Sequence[str]) -> None
     from spamfilter.service.categories import CategoryTeacher
     from spamfilter.store.lessons import Origin
 
-    category, reading = _checked(typed), None if ids else Reading(paths)
+    if (category := _checked(typed)) in ("spam", "ham"):
+        raise UserError(f"a category changes no score; to teach {category}, use --{category}")
+    reading = None if ids else Reading(paths)
     origin = Origin.IMPORT if reading and not reading.is_hand_picked else Origin.PERSON
     store, spam_filter = _open()
     messages = _messages(reading, ids, f"Learning {category}")
@@ -39,6 +41,8 @@ def forget_category(typed: str, paths: Sequence[str], ids: Sequence[str], *, who
     category, (store, spam_filter) = _checked(typed), _open()
     messages = None if whole else _messages(None if ids else Reading(paths), ids, "Forgetting")
     forgotten = CategoryTeacher(store, spam_filter).forget(category, messages)
+    if whole and not forgotten:
+        raise UserError(f"there is no category {category}; `spamfilter stats` names them all")
     say(f"{counted(forgotten, 'lesson')} of {category} forgotten.")
     refit(store, spam_filter)
 

@@ -176,6 +176,8 @@ def forget(
                 Teacher(store, spam_filter).forget_all(messages, name).elements()
             )
             refit(store, spam_filter)
+        if outcomes["forgotten"] and (fitted := spam_filter.panel.wanted):
+            say(f"{' and '.join(fitted)} will forget at the next `spamfilter train`.")
     skipped = reading.skipped if reading else 0
     if not outcomes and skipped:
         raise UserError("no message could be read")

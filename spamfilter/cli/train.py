@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spamfilter.service.fitting import Trained, Trial
 
 EXIT_REFUSED = 1
+ENOUGH_HELD_OUT = 100
 
 
 @click.command()
@@ -63,5 +64,12 @@ def _in_words(trained: Trained) -> Iterator[str]:
     yield f"  The new model:  {figures(trained.new)}"
     if trained.old:
         yield f"  The one before: {figures(trained.old)}"
+    else:
+        yield "  There is no earlier model with these features to compare it with."
+    if ham < ENOUGH_HELD_OUT:
+        yield (
+            f"  {ham:,} ham say little about its mistakes, so its threshold is cautious. "
+            "bayes does better with so few lessons."
+        )
     refused = "Refused, since it does worse. Look for wrong lessons, or use --force."
     yield f"  {'Saved.' if trained.is_saved else refused}"

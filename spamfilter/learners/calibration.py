@@ -3,14 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-# As sure as any learner is allowed to be of an ordinary lesson.
-_MAX_DOUBT = 0.005
 _NEWTON_STEPS = 50
 
 
 def log_odds_line(scores: NDArray[np.float64], is_spam: NDArray[np.bool_]) -> tuple[float, float]:
     """Platt's slope and offset, as if both classes were equally common."""
-    doubt = min(1 / (len(scores) + 2), _MAX_DOUBT)
+    doubt = 1 / (len(scores) + 2)  # few lessons cannot make it sure, so it then tags little
     targets = np.where(is_spam, 1 - doubt, doubt)
     shares = np.where(is_spam, 1 / is_spam.sum(), 1 / (~is_spam).sum())
     middle, spread = scores.mean(), scores.std() or 1.0

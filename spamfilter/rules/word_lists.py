@@ -15,7 +15,7 @@ MAX_COUNTED_CHARS = 20_000
 MAX_PHRASE_WORDS = 10
 
 _WORD = re.compile(r"\w+|[^\w\s'’-]")
-_WEIGHT = r"[-+−]?\d+(?:[.,]\d+)?"
+_WEIGHT = r"[-+−]?\d+(?:[.,]\d+)?(?:[eE][-+]\d\d?)?"
 _AFTER_SEPARATOR = re.compile(rf"""(.+?) *[\t;,]\s*"?({_WEIGHT})"?[\s;,]*""")
 _AFTER_SPACE = re.compile(rf"(.+?)\s+({_WEIGHT})")
 _LEFT_OVER = ' \t;,"'  # by a spreadsheet

@@ -23,6 +23,10 @@ _ABOUT = "about"
 _PROBE = b"Subject: A first message\r\n\r\nIt shows that the model works.\r\n"
 
 
+class OtherFeatures(NotFound):
+    """The model is whole, but was trained with other options or word lists."""
+
+
 def with_label(arrays: Arrays, lens: Lens, slope: float, offset: float) -> Arrays:
     about = {"version": VERSION, "lens": lens.key, "slope": slope, "offset": offset}
     return arrays | {_ABOUT: as_array(about)}
@@ -39,7 +43,7 @@ def load_fitted(store: Store, name: LearnerName, lens: Lens) -> Fitted:
         del packed
         about = from_array(arrays[_ABOUT])
         if (about["version"], about["lens"]) != (VERSION, lens.key):
-            raise NotFound(f"{name} was trained on other features; run `spamfilter train`")
+            raise OtherFeatures(f"{name} was trained on other features; run `spamfilter train`")
         learner: Learner = batch_learner(name)(name, arrays)
         learner = WithHeader(learner, arrays) if "header" in arrays else learner
         observed = lens.observe(parse(_PROBE), ())
@@ -58,11 +62,16 @@ def load_fitted(store: Store, name: LearnerName, lens: Lens) -> Fitted:
 
 
 def load_panel(store: Store, spam_filter: Filter) -> Panel:
+    """A model in use stays if the stored one was trained for settings that are not loaded yet."""
     panel, fitted, problems = spam_filter.panel, {}, []
     for name in panel.wanted:
         try:
             fitted[name] = load_fitted(store, name, spam_filter.lens)
         except UserError as error:
+            if isinstance(error, OtherFeatures) and name in panel.fitted:
+                fitted[name] = panel.fitted[name]
+                problems.append(f"the new model of {name} has other features; reload to use it")
+                continue
             is_first = name is panel.chosen and not name.is_incremental
             problems.append(
                 f"{'falling back to bayes' if is_first else f'leaving {name} out'}: {error}"

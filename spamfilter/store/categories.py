@@ -6,7 +6,7 @@ from collections import Counter
 from sqlalchemy import Connection, select
 
 from spamfilter.store.lessons import Origin, Via
-from spamfilter.store.tables import lessons
+from spamfilter.store.tables import lessons, messages
 from spamfilter.users import ADMINISTRATOR
 
 CATEGORY_AXIS = "category"
@@ -53,6 +53,13 @@ def read_categories(connection: Connection) -> dict[int, str]:
         if user == ADMINISTRATOR or number not in found:
             found[number] = label
     return found
+
+
+def categories_taught_by(connection: Connection, user: str) -> dict[bytes, str]:
+    """By the identity of their messages."""
+    query = select(messages.c.identity, lessons.c.label).join_from(lessons, messages)
+    rows = connection.execute(query.where(_ON_AXIS & (lessons.c.username == user)))
+    return {row.identity: row.label for row in rows}
 
 
 def count_categories(connection: Connection) -> dict[str, int]:
