@@ -14,6 +14,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+	$(BIN)/python -m compileall -q spamfilter  # the tests start it hundreds of times
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 $(BIN)/pip:

@@ -58,7 +58,8 @@ class Mail:
     content_types: list[str] = field(default_factory=list)
     exceeded: set[Limit] = field(default_factory=set)
     body_start: int = 0  # in its bytes
-    bulk: list[tuple[int, int]] = field(default_factory=list)  # the extents that a copy leaves out
+    # The extents of its bytes that a copy leaves out.
+    bulk: list[tuple[int, int]] = field(default_factory=list, compare=False)
 
     @lazy
     def field_values(self) -> dict[str, list[str]]:

@@ -35,7 +35,7 @@ _AS_ACCOUNT = """
 import importlib, os, pkgutil, pwd, sys
 import encodings.idna, encodings.punycode, sqlalchemy.dialects.sqlite, spamfilter
 for module in pkgutil.walk_packages(spamfilter.__path__, "spamfilter."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith(("__main__", "cnn_training")):  # PyTorch takes seconds
         importlib.import_module(module.name)
 account = pwd.getpwnam(sys.argv.pop(1))
 os.setgroups([]), os.setgid(account.pw_gid), os.setuid(account.pw_uid)
