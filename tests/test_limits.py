@@ -45,6 +45,31 @@ def test_text_and_links_are_read_past_the_limits_on_html(site, padding):
     assert site.hits(raw) == ["NEEDLE", "LIMIT_HTML"]
 
 
+@pytest.mark.parametrize(
+    "link",
+    [
+        'href="//bad.example/"',
+        "HREF = 'h&#116;tps://b&#97;d.example'",
+        "href=https:bad.example",
+        """title="src=" x=src= href="//'@bad.example\"""",
+    ],
+)
+def test_neither_tags_nor_spelling_disguise_what_lies_past_the_limits_on_html(link):
+    pictures = '<img src="https://cdn.example/a.png">' * (limits.MAX_LINKS + 1)
+    rest = f"{pictures}<a {link}>ne<i></i>ed<!-- a -->le</a><BR>two<p>words"
+    mail = parse(html("<b>" * 3 * limits.MAX_HTML_DEPTH + rest))
+    assert (mail.text, mail.exceeded) == ("needle two words", {Limit.HTML})
+    assert [(it.host, it.embedded) for it in mail.links] == [
+        ("cdn.example", True),
+        ("bad.example", False),
+    ]
+
+
+def test_nothing_stays_hidden_that_an_unread_style_sheet_may_show():
+    sheet = f"<style>{' ' * limits.MAX_STYLE_CHARS}p{{display:block}}</style>"
+    assert parse(html(f"<style>p{{display:none}}</style><p></p>{sheet}<p>needle")).text == "needle"
+
+
 def test_pages_share_the_limit_on_tags():
     page = "Content-Type: text/html\n\n" + "<br>" * (limits.MAX_HTML_TAGS // 2 + 1) + "needle"
     mail = parse(multipart(page, page))
@@ -52,7 +77,13 @@ def test_pages_share_the_limit_on_tags():
 
 
 @pytest.mark.parametrize(
-    ("above", "below"), [(limits.MAX_HEADER_BYTES, 0), (limits.MAX_HEADER_FIELDS,) * 2]
+    ("above", "below"),
+    [
+        (limits.MAX_HEADER_BYTES, 0),
+        (limits.MAX_HEADER_FIELDS,) * 2,
+        (limits.MAX_HEADER_BYTES // 4,) * 2,
+        (limits.MAX_HEADER_BYTES // 8 - 2, limits.MAX_HEADER_BYTES),  # the cut falls in From
+    ],
 )
 def test_padding_hides_neither_the_author_nor_the_encoding(above, below):
     header = b"From: ann@example.org\r\nContent-Transfer-Encoding: base64\r\n"
@@ -61,8 +92,17 @@ def test_padding_hides_neither_the_author_nor_the_encoding(above, below):
     assert mail.exceeded == {Limit.HEADERS}
 
 
-def test_a_part_is_decoded_after_others_have_used_up_the_limit_on_headers():
-    mail = parse(multipart(*[f"A: {'b' * 90_000}\n\n"] * 25, ENCODED))
+@pytest.mark.parametrize(
+    "part",
+    [
+        ENCODED,
+        f"A: {'b' * 600}\nContent-Transfer-Encoding:\n base64\nA: {'b' * 600}\n\nbmVlZGxl",
+        f"A: {'b' * 1_200}\nneedle\n",
+    ],
+    ids=["plain", "padded", "no empty line"],
+)
+def test_a_part_is_read_after_others_have_used_up_the_limit_on_headers(part):
+    mail = parse(multipart(*[f"A: {'b' * 90_000}\n\n"] * 25, part))
     assert (mail.text.strip(), mail.exceeded) == ("needle", {Limit.HEADERS})
 
 
@@ -75,8 +115,9 @@ def test_authors_that_are_not_read_are_a_hit(author):
     assert parse(message(From=author)).exceeded == {Limit.HEADERS}
 
 
-def test_text_is_read_when_the_search_for_boundaries_is_given_up():
-    mail = parse(multipart("\n" + "--bx\n" * 210_000 + "needle"))
+@pytest.mark.parametrize("kind", ["text/plain", "image/png"])
+def test_text_is_read_when_the_search_for_boundaries_is_given_up(kind):
+    mail = parse(multipart(f"Content-Type: {kind}\n\n" + "--bx\n" * 210_000, "\nneedle"))
     assert "needle" in mail.text
     assert mail.exceeded == {Limit.MIME}
 
@@ -86,6 +127,11 @@ def test_neither_the_size_nor_the_name_of_a_zip_file_hides_its_contents():
     (file,) = mail.attachments
     assert (file.contents, mail.exceeded) == (("a.exe",), set())
     assert len(file.name) <= limits.MAX_FILE_NAME_CHARS
+
+
+def test_padding_on_both_sides_does_not_hide_the_kind_of_a_file():
+    mail = parse(multipart(f'Content-Type: a/b; name="{"a" * 200}.exe{" ." * 200}"\n\n'))
+    assert mail.attachments[0].extension == "exe"
 
 
 @pytest.mark.parametrize(("count", "listed"), [(3_000, True), (6_000, False)])

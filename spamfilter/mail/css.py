@@ -51,7 +51,6 @@ class Style(NamedTuple):
         return contrast < _SMALLEST_LEGIBLE_CONTRAST
 
 
-INHERITED = Style()
 PAGE = Style(False, False, False, _NAMED["black"], _NAMED["white"])
 
 

@@ -9,7 +9,7 @@ from heapq import merge
 from spamfilter.mail import additions
 from spamfilter.mail.limits import MAX_HEADER_BYTES
 from spamfilter.mail.message import Raw
-from spamfilter.mail.mime import MBOX_LINE
+from spamfilter.mail.mime import FIELD_END, MBOX_LINE
 
 _BLOCK_BYTES = 256 * 1024
 _PREFIXES = "|".join(additions.VERDICT_PREFIXES).encode()
@@ -19,7 +19,6 @@ _VERDICT_HINT = re.compile(rb"-(?i:spam)")  # in every prefix, and far quicker t
 _SUBJECT = re.compile(rb"(?im)^subject[ \t]*:[ \t]*")
 _BLANK_LINE = re.compile(rb"(?m)^\r?\n")
 _LONGEST_TAG_BYTES = 1_000
-_FIELD_END = re.compile(rb"\n(?![ \t])")
 
 _Splice = tuple[int, int, bytes]
 
@@ -112,7 +111,7 @@ class Edit:
 
 def _start_of_excess(raw: Raw, start: int, end: int) -> int:
     """The first field of a header that lies past the limit, or else its end."""
-    found = _FIELD_END.search(raw, min(start + MAX_HEADER_BYTES, end), end)
+    found = FIELD_END.search(raw, min(start + MAX_HEADER_BYTES, end), end)
     return found.end() if found else end
 
 

@@ -10,7 +10,6 @@ from lxml import etree
 from spamfilter.mail import css, limits
 from spamfilter.mail.css import Style
 from spamfilter.mail.text import single_spaced
-from spamfilter.mail.urls import urls_in_text
 
 _NOT_TEXT = frozenset(["script", "style", "title", "template"])
 _BLOCKS = frozenset(
@@ -32,7 +31,14 @@ _LEAST_STYLE_CHARS = 25  # what a style counts for, however short it is
 # The limits are looked at between these runs.
 _TAGS_A_RUN = 1_000
 _RUN = re.compile(rb"(?><?[^<]*){1,%d}" % _TAGS_A_RUN)
-_TAG = re.compile(r"<(?:[a-zA-Z/][^<>]*+>)?")
+# For what lies past the limits.
+_BLOCK_TAG = re.compile(rf"</?(?i:{'|'.join(sorted(_BLOCKS | _NOT_TEXT))})\b[^<>]*+>")
+_OTHER_TAG = re.compile(r"<[a-zA-Z/!][^<>]*+>")
+# Most values are only looked ahead at, so that a false one cannot swallow the next attribute.
+_URL_ATTRIBUTE = re.compile(
+    r"""(?i)(href|action|src)\s*+="""
+    r"""(?:([^\s"'<>][^\s<>]*+)|(?=\s*+(?:"([^"<>]*+)|'([^'<>]*+)|([^\s<>]++))))"""
+)
 
 
 @dataclass
@@ -106,11 +112,18 @@ class _Reader:
         return run.end()
 
     def _read_without_tags(self, source: str) -> None:
+        """The parser gets only the text and one flat tag for each URL, to decode their entities."""
+        text = _OTHER_TAG.sub("", _BLOCK_TAG.sub(" ", source)).replace("<", " ")
+        attributes = dict.fromkeys(found.groups("") for found in _URL_ATTRIBUTE.finditer(source))
+        tags = ""
+        for name, *values in islice(attributes, limits.MAX_LINKS + 1):
+            url = "".join(values).replace('"', "&quot;")
+            tags += f'<img src="{url}">' if name.lower() == "src" else f'<area href="{url}">'
+        rest = read_html(tags + text, Allowance())
         page = self._page
         page.is_exceeded = True
-        rest = read_html(_TAG.sub(" ", source), Allowance())  # for its entities
         page.text = f"{page.text}\n{rest.text}".strip()
-        page.urls += ((url, "", False) for url in islice(urls_in_text(source), limits.MAX_LINKS))
+        page.urls += rest.urls
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._tags.add((tag, *attributes))
@@ -140,7 +153,10 @@ class _Reader:
             self._close_anchor()
         elif tag == "style":
             code = "".join(self._code)
-            self._add_sheet(css.read_sheet(code) if self._affords_style(len(code)) else {})
+            if self._affords_style(len(code)):
+                self._add_sheet(css.read_sheet(code))
+            else:
+                self._computed.clear()  # it may show what an earlier one hid
 
     def data(self, text: str) -> None:
         self._open[-1][1].append(text)

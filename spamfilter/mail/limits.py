@@ -5,6 +5,7 @@ from enum import Enum
 MAX_HEADER_BYTES = 1_000_000
 MAX_HEADER_FIELDS = 1_000
 MAX_FIELD_BYTES = 102_400  # Postfix cuts a field at the same length
+MAX_HEADER_PADDING_BYTES = 10_000_000  # searched for the fields that tell how a message is read
 MAX_ADDRESS_FIELDS = 10  # of one name; the standard allows one
 MAX_ADDRESS_FIELD_CHARS = 2_000
 MAX_MIME_DEPTH = 100  # as in Postfix

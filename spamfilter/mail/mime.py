@@ -34,9 +34,12 @@ _PAGE_NAMES = (".htm", ".html", ".shtml", ".xhtml", ".svg")
 _DELIMITER_END = re.compile(rb"(--)?[ \t]*+(?:\r\n|\Z)")
 _LONGEST_PREAMBLE_BYTES = 100_000
 _NEAR_MISS_BYTES = 2_000  # a line that only starts as a delimiter costs as much as searching these
-_ESSENTIAL_FIELD = re.compile(
-    rb"(?i)(from|subject|content-(?:type|transfer-encoding|disposition))[ \t]*:"
-)
+FIELD_END = re.compile(rb"\n(?![ \t])")
+_WHOLE_FIELDS = re.compile(rb"(?s).*\n(?=[^ \t])")
+# Without these a message cannot be read, so they are picked out of a header that is too long.
+_ESSENTIAL = b"from subject content-type content-transfer-encoding content-disposition".split()
+_ESSENTIAL_FIELD = re.compile(rb"(?i)(%b)[ \t]*:" % b"|".join(_ESSENTIAL))
+_ESSENTIAL_STARTS = [re.compile(rb"\n(?i:%b)[ \t]*+:" % name) for name in _ESSENTIAL]
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +100,7 @@ class Structure:
         self.content_types: list[str] = []
         self._header_bytes_left = limits.MAX_HEADER_BYTES
         self._search_bytes_left = limits.MAX_SEARCHED_BYTES
+        self._padding_bytes_left = limits.MAX_HEADER_PADDING_BYTES
         mbox_line = MBOX_LINE.match(raw)
         self.fields, self.body_start = self._header(mbox_line.end() if mbox_line else 0, len(raw))
         self._header_bytes_left = limits.MAX_PART_HEADERS_BYTES
@@ -126,19 +130,19 @@ class Structure:
     def _header(self, start: int, end: int) -> tuple[Fields, int]:
         allowed = min(self._header_bytes_left, limits.MAX_HEADER_BYTES)
         allowed = max(allowed, limits.MIN_PART_HEADER_BYTES)
-        header = _HEADER.match(self._raw, start, min(end, start + 2 * allowed))
+        reach = min(end, start + 2 * allowed)
+        header = _HEADER.match(self._raw, start, reach)
         assert header is not None  # it may be empty
         stop = header.end()
         if stop - start <= allowed:
             block = self._raw[start:stop]
         else:
             self.exceeded.add(Limit.HEADERS)
-            blank_line = self._raw.find(b"\r\n\r\n", stop - 4, end)
-            stop = end if blank_line < 0 else blank_line + 2
-            # Padding goes above or below the real fields, so read from both ends.
-            bottom = self._raw[stop - allowed // 2 : stop].partition(b"\n")[2]
-            block = self._raw[start : start + allowed // 2].rstrip() + b"\r\n" + bottom
-        self._header_bytes_left -= len(block)
+            if reach < end and self._raw.find(b"\n", stop, reach) < 0:  # it goes on
+                blank_line = self._raw.find(b"\r\n\r\n", stop - 4, end)
+                stop = end if blank_line < 0 else blank_line + 2
+            block = self._abridged(start, stop, allowed // 2)
+        self._header_bytes_left -= min(stop - start, allowed)
         lines = block.replace(b"\r\n\t", b" ").replace(b"\r\n ", b" ").splitlines()
         if (
             len(lines) > limits.MAX_HEADER_FIELDS
@@ -150,6 +154,20 @@ class Structure:
         split = [line.partition(":") for line in map(decode, lines)]
         fields = [(name.rstrip().lower(), value.strip()) for name, _, value in split]
         return fields, min(stop + 2, end) if self._raw[stop : stop + 2] == b"\r\n" else stop
+
+    def _abridged(self, start: int, stop: int, half: int) -> bytes:
+        """Both ends of a header, and the essential fields from between them."""
+        raw = self._raw
+        above = _WHOLE_FIELDS.match(raw, start, start + half)
+        below = FIELD_END.search(raw, stop - half, stop)
+        top_end, bottom = above.end() if above else start + half, below.end() if below else stop
+        reach = min(bottom, top_end + self._padding_bytes_left)
+        self._padding_bytes_left -= reach - top_end
+        pieces = [raw[start:top_end]]
+        for found in filter(None, (it.search(raw, top_end - 1, reach) for it in _ESSENTIAL_STARTS)):
+            onwards = raw[found.start() + 1 : found.start() + min(half, limits.MAX_FIELD_BYTES)]
+            pieces.append(FIELD_END.split(onwards, maxsplit=1)[0])
+        return b"".join(piece.rstrip() + b"\r\n" for piece in pieces) + raw[bottom:stop]
 
     def _parts(
         self, fields: Fields, start: int, end: int, depth: int, default: str = "text/plain"
@@ -197,7 +215,12 @@ class Structure:
         extents: list[tuple[int, int]] = []
         opened: int | None = None
         position = max(start - 2, 0)
-        while (found := self._find(delimiter, position, end)) >= 0:
+        while True:
+            reach = min(end, position + max(self._search_bytes_left, 0))
+            found = self._raw.find(delimiter, position, reach)
+            self._search_bytes_left -= (reach if found < 0 else found) - position
+            if found < 0:
+                break
             position = found + len(delimiter)
             if not (ending := _DELIMITER_END.match(self._raw, position, end)):
                 self._search_bytes_left -= _NEAR_MISS_BYTES
@@ -207,15 +230,14 @@ class Structure:
             if ending[1] or len(extents) > limits.MAX_MIME_PARTS:
                 return extents
             opened = ending.end()
-        return extents if opened is None else [*extents, (opened, end)]
-
-    def _find(self, delimiter: bytes, start: int, end: int) -> int:
-        reach = min(end, start + max(self._search_bytes_left, 0))
-        found = self._raw.find(delimiter, start, reach)
-        self._search_bytes_left -= (reach if found < 0 else found) - start
-        if found < 0 and reach < end:
-            self.exceeded.add(Limit.MIME)
-        return found
+        if reach == end:
+            return extents if opened is None else [*extents, (opened, end)]
+        self.exceeded.add(Limit.MIME)
+        if opened is None:
+            return []
+        # The rest becomes a part of its own, or padding in a picture would hide the text below.
+        cut = max(opened, reach)
+        return [*extents, (opened, cut), (cut, end)]
 
 
 def first(fields: Fields, name: str) -> str:
@@ -226,7 +248,7 @@ def first(fields: Fields, name: str) -> str:
 
 
 def _without_padding(lines: list[bytes]) -> list[bytes]:
-    """Both ends, and from between them the fields without which a message cannot be read."""
+    """Both ends, and the essential fields from between them."""
     half = limits.MAX_HEADER_FIELDS // 2
     if len(lines) <= 2 * half:
         return lines
@@ -238,6 +260,8 @@ def _without_padding(lines: list[bytes]) -> list[bytes]:
 
 def _shortened(name: str) -> str:
     """Without its middle, since the end says what kind of file it is."""
+    if len(name) > limits.MAX_FILE_NAME_CHARS:
+        name = name.rstrip(" .")  # as Windows does
     half = limits.MAX_FILE_NAME_CHARS // 2
     return name if len(name) <= limits.MAX_FILE_NAME_CHARS else name[:half] + name[-half:]
 
