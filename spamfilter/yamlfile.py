@@ -72,11 +72,7 @@ def read_plain(file: Path) -> dict[str, Any]:
 
     def plain(node: yaml.Node) -> Any:
         if isinstance(node, yaml.MappingNode):
-            # Keys with a dot or an @ are data, such as domains, and keep their spelling.
-            return {
-                key.value if re.search("[.@]", key.value) else _spelling(key.value): plain(value)
-                for key, value in node.value
-            }
+            return {key.value: plain(value) for key, value in node.value}
         if isinstance(node, yaml.SequenceNode):
             return [*map(plain, node.value)]
         if node.tag == _NULL:
@@ -88,6 +84,16 @@ def read_plain(file: Path) -> dict[str, Any]:
 
     root = yaml.compose(file.read_bytes(), Loader=yaml.CSafeLoader)
     return (root and plain(root)) or {}
+
+
+def merged(old: Any, new: Any) -> Any:
+    """What `read_plain` gave, with `new` laid over it. Keys stay as they were written."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    # In an address or a domain, a hyphen is no underscore.
+    written = {key.lower() if re.search("[.@]", key) else _spelling(key): key for key in old}
+    changes = {written.get(key, key): value for key, value in new.items()}
+    return old | {key: merged(old.get(key), value) for key, value in changes.items()}
 
 
 def typed_path(text: str) -> Path:

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from spamfilter.config import load_config
+from spamfilter.config.thresholds import Thresholds
 from tests.support.mail import html, message
 
 LOCAL_CF = r"""# Our own settings
@@ -125,6 +127,19 @@ def test_lists_and_settings_carry_over_and_the_present_ones_stay(imported):
     marked = imported.run("filter", mail=message(From="a@bad.example")).stdout
     assert "Subject: [SPAM] Hello" in marked and "required=6.5" in marked
     assert "192.168.0.0/16" in imported.config.read_text()
+
+
+def test_the_present_settings_still_mean_the_same(site):
+    site.configure(
+        Thresholds={"Tag": 5, "quarantine": 6, "reject": 7},
+        dns={"enabled": False, "lists": [{"preset": "spamcop", "answers": {"4-7": 3}}]},
+        categories={"folders": {"To-Do": "work"}},
+    )
+    take_over(site, site.write("local.cf", "required_score 8\n"))
+    config = load_config(site.config)
+    assert config.thresholds == Thresholds(8, 8, 8)
+    assert config.dns.lists[0].answers == {"4-7": 3}
+    assert config.categories.folders == {"To-Do": "work"}
 
 
 def test_rules_hit_what_they_hit_there(imported):

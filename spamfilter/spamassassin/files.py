@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -15,7 +14,7 @@ from spamfilter.rules.ruleset import LIMIT_HITS
 from spamfilter.spamassassin.conversion import Conversion
 from spamfilter.spamassassin.lines import Line, read_lines
 from spamfilter.users import Users
-from spamfilter.yamlfile import read_plain
+from spamfilter.yamlfile import merged, read_plain
 
 SITE_FILE = Path("/etc/spamassassin/local.cf")
 SETTINGS_NAME = "config.imported.yaml"
@@ -41,24 +40,25 @@ def write(
 ) -> list[Path]:
     """The settings are the current ones with those that were carried over, and come last."""
     files: dict[Path, str] = {}
-    settings = _merged(read_plain(current) if current else {}, conversion.settings)
-    tag, reject = conversion.settings.get("thresholds", {}).get("tag"), config.thresholds.reject
-    if tag is not None and reject is not None and reject < tag:
-        settings["thresholds"]["reject"] = tag
+    settings = merged(read_plain(current) if current else {}, conversion.settings)
+    if own := conversion.settings.get("thresholds"):
+        # Mail may be neither held nor refused below the score at which it is tagged.
+        raised = vars(config.thresholds.overridden(own)).items() - vars(config.thresholds).items()
+        settings = merged(settings, {"thresholds": dict(sorted(raised))})
     if carried := conversion.settings.get("trusted_networks"):
         present = (str(network.range) for network in config.trusted_networks)
-        settings["trusted_networks"] = list(dict.fromkeys([*present, *carried]))
+        settings = merged(settings, {"trusted_networks": [*dict.fromkeys([*present, *carried])]})
     for kind, key in _LIST_KEYS.items():
         if entries := [entry for entry in conversion.entries if entry.kind is kind]:
             file = folder / f"spamassassin-{kind}.txt"
             lines = (f"{it.value} for {it.user}" if it.user else it.value for it in entries)
             files[file] = "".join(f"{line}\n" for line in lines)
             paths = _with(getattr(config.lists, key), file)
-            settings = _merged(settings, {"lists": {key: paths}})
+            settings = merged(settings, {"lists": {key: paths}})
     if any(conversion.rule_file.values()):
         files[folder / RULES_NAME] = _dumped(conversion.rule_file)
         paths = _with(config.rules.paths, folder / RULES_NAME)
-        settings = _merged(settings, {"rules": {"paths": paths}})
+        settings = merged(settings, {"rules": {"paths": paths}})
     files[folder / SETTINGS_NAME] = _dumped(settings)
     if not replace and (existing := [file for file in files if file.exists()]):
         raise UserError(f"{existing[0]} exists; --force replaces it")
@@ -90,12 +90,6 @@ def _user_of(file: Path) -> str | None:
 
 def _with(paths: Sequence[Path], new: Path) -> list[str]:
     return list(dict.fromkeys(str(path.absolute()) for path in (*paths, new)))
-
-
-def _merged(old: Any, new: Any) -> Any:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return new
-    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
 
 
 def _dumped(content: object) -> str:
