@@ -1,4 +1,4 @@
-"""Where to listen and where to deliver, as written in settings and on the command line."""
+"""Addresses of sockets, hosts and networks, and the spellings of mail addresses and domains."""
 
 import ipaddress
 import os

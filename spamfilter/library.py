@@ -71,8 +71,7 @@ class SpamFilter:
             verdict = check_message(spam_filter, finder, handed_in(message), given)
         reasons = [Reason(it.name, it.points, it.description) for it in verdict.hits]
         if (opinion := verdict.evidence.opinion) and verdict.learner_points is not None:
-            name = opinion.learner.upper().replace("-", "_")
-            reasons.append(Reason(name, verdict.learner_points, "The learner's opinion"))
+            reasons.append(Reason(opinion.reason, verdict.learner_points, "The learner's opinion"))
         return Result(
             verdict.label is Label.SPAM,
             verdict.action.value,

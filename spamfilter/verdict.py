@@ -85,9 +85,7 @@ class Verdict:
         """Names, with points that add up to the score."""
         reasons = [(hit.name, hit.points) for hit in self.hits]
         if self.evidence.opinion and self.learner_points is not None:
-            reasons.append(
-                (self.evidence.opinion.learner.upper().replace("-", "_"), self.learner_points)
-            )
+            reasons.append((self.evidence.opinion.reason, self.learner_points))
         return reasons
 
     @property

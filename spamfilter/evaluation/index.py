@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import webencodings
-
 from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Label
+from spamfilter.textfile import read_text
 
 
 class Listed(NamedTuple):
@@ -17,13 +16,9 @@ class Listed(NamedTuple):
 
 def read_index(index: Path) -> list[Listed]:
     """Paths start at the index's folder."""
-    try:
-        text, _ = webencodings.decode(index.read_bytes(), "utf-8")
-    except OSError as error:
-        raise UserError(f"{index}: {error.strerror}") from error
     listed = []
     lines: dict[str, list[int]] = {}
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(read_text(index).splitlines(), 1):
         words = line.strip().split(maxsplit=1)
         if not words or words[0].startswith("#"):
             continue

@@ -47,6 +47,11 @@ class Opinion(NamedTuple):
     clues: tuple[Clue, ...] = ()
     units: float = 0.0  # above its threshold, on a scale that all learners share
 
+    @property
+    def reason(self) -> str:
+        """Its name among those of the rules that hit."""
+        return self.learner.upper().replace("-", "_")
+
 
 @dataclass
 class Summary:

@@ -17,7 +17,7 @@ _TAIL_BYTES = 1_024
 
 
 class Copy(NamedTuple):
-    """For the history."""
+    """For the history. Its text is as `without_attachments` gives it, but cut short."""
 
     identity: bytes
     text: bytes | None

@@ -32,12 +32,10 @@ class _Check:
     """A rule or sign, ready to be tried. Names are in upper case."""
 
     def __init__(self, sign: Sign, word_lists: Mapping[str, WordList]) -> None:
-        for name in (
-            it.word_list for it in sign.test if it.word_list and it.word_list not in word_lists
-        ):
-            raise UserError(
-                f"{sign.place}: there is no word list {name}; known: {', '.join(word_lists)}"
-            )
+        for name in (test.word_list for test in sign.test):
+            if name and name not in word_lists:
+                known = ", ".join(word_lists)
+                raise UserError(f"{sign.place}: there is no word list {name}; known: {known}")
         self.sign = sign
         self._word_lists = word_lists
         self.name = sign.name.upper()
