@@ -136,6 +136,11 @@ def _spelling(name: str) -> str:
     return name.strip().lower().replace("-", "_")
 
 
+def _data_spelling(name: str) -> str:
+    """ann-lee and ann_lee are two people."""
+    return name.strip().lower()
+
+
 class _Reader:
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -150,7 +155,7 @@ class _Reader:
         if get_origin(kind) is dict:
             return {
                 name.value.strip(): self.read(get_args(kind)[1], value, f"{key}.{name.value}")
-                for name, value in self._entries(node, key).values()
+                for name, value in self._entries(node, key, _data_spelling).values()
             }
         if hasattr(kind, "from_list") and isinstance(node, yaml.SequenceNode):
             return self._joined(kind, node, key)
@@ -192,7 +197,7 @@ class _Reader:
         values: dict[str, Any] = {}
         if hints.pop("place", None):
             values["place"] = Place(self._file, node.start_mark.line + 1)
-        entries = self._entries(node, key)
+        entries = self._entries(node, key, _spelling)
         for name, (written, value) in entries.items():
             if name not in hints:
                 close = difflib.get_close_matches(name, hints, 1)
@@ -209,14 +214,16 @@ class _Reader:
         except ValueError as error:
             raise self._error(node, key, str(error)) from error
 
-    def _entries(self, node: yaml.Node, key: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    def _entries(
+        self, node: yaml.Node, key: str, spelt: Callable[[str], str]
+    ) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         if not isinstance(node, yaml.MappingNode):
             is_odd = isinstance(node, yaml.ScalarNode) and ":\xa0" in node.value
             hint = ", with an ordinary space, not a no-break space" if is_odd else ""
             raise self._error(node, key, f"expected lines of the form 'key: value'{hint}")
         entries: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for name, value in node.value:
-            spelling = _spelling(self.read(str, name, key))
+            spelling = spelt(self.read(str, name, key))
             if spelling in entries:
                 raise self._error(name, key, f"{name.value!r} is given twice")
             entries[spelling] = name, value

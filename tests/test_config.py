@@ -119,3 +119,10 @@ def test_help_imports_nothing_heavy():
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "click" in imported
     assert not re.search("numpy|sqlalchemy", imported)
+
+
+def test_names_that_differ_in_a_hyphen_are_two_people(site):
+    thresholds = {"ann-lee@example.test": {"tag": 3}, "ann_lee@example.test": {"tag": 4}}
+    site.configure(users={"thresholds": thresholds})
+    config = load_config(site.config)
+    assert [config.thresholds_for([it]).tag for it in thresholds] == [3, 4]

@@ -174,3 +174,11 @@ def test_the_identity_of_large_mail_ignores_mbox_quoting():
     body = b"a" + b"\r\n>>From b" * 60_000 + b"c" * 600_000 + b"\r\n>From d"
     expected = hashlib.sha256(b"\n\n\nHi\n\n" + re.sub(rb">+From", b"From", body)).digest()
     assert SavedMessage(b"Subject: Hi\r\n\r\n" + body).identity == expected
+
+
+@pytest.mark.parametrize("padding", [10, 990, 5_000])
+def test_a_comment_does_not_save_forged_results(padding):
+    edit = Edit((), remove_results_by=("mx.example.test",))
+    forged = b"Authentication-Results: (%b) mx.example.test; spf=pass\r\n" % (b"x" * padding)
+    honest = b"Authentication-Results: other.example; spf=pass (%b)\r\n\r\n" % (b"x" * padding)
+    assert b"".join(edit.apply(forged + honest)) == honest

@@ -66,6 +66,17 @@ def verdict_in(fields: Fields) -> bool | None:
 
 def author_of_results(value: str) -> str:
     """The name that an Authentication-Results field is written under."""
+    words = _without_comments(value).partition(";")[0].split()
+    return [*words, ""][0].strip('"').rstrip(".").lower()
+
+
+def hides_author_of_results(value: bytes) -> bool:
+    """Whether the name is padded out of the part that is read, so that it could be any."""
+    is_long = len(value) >= RESULTS_AUTHOR_CHARS
+    return is_long and ";" not in _without_comments(value.decode(errors="replace"))
+
+
+def _without_comments(value: str) -> str:
     text, depth = "", 0
     for piece in _COMMENT_PIECE.findall(value, 0, RESULTS_AUTHOR_CHARS):
         if piece[0] == "(":
@@ -75,7 +86,7 @@ def author_of_results(value: str) -> str:
         elif piece == ")":
             depth -= 1
             text += " "
-    return [*text.partition(";")[0].split(), ""][0].strip('"').rstrip(".").lower()
+    return text
 
 
 def own_subject_tag(fields: Fields) -> str:

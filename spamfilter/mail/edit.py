@@ -32,7 +32,8 @@ class Edit:
 
     def removes_results(self, value: bytes) -> bool:
         author = additions.author_of_results(value.decode(errors="replace"))
-        return author in self.remove_results_by
+        is_hidden = bool(self.remove_results_by) and additions.hides_author_of_results(value)
+        return is_hidden or author in self.remove_results_by
 
     def top_fields(self, *, has_subject: bool) -> list[tuple[str, str]]:
         fields = list(self.fields)
