@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from spamfilter.store.database import Store
 from tests.support.mail import field, is_tagged, mbox, message, sample
 from tests.support.site import COMMAND, Site, wait_for
 from tests.support.smtp import send
@@ -128,6 +129,13 @@ def test_a_host_stops_writing_once_another_has_upgraded(site, other, hop):
     wait_for(lambda: "it has format 99 now" in daemon.log)
     assert [send(site.port, it)[:3] for it in (message(), HELD)] == ["250", "451"]
     assert site.sql("SELECT count(*) FROM history") == [(0,)]
+
+
+def test_held_mail_is_on_disk_though_the_server_is_set_not_to_wait(site):
+    with closing(Store(f"{site.url}?options=-csynchronous_commit%3Doff")) as store:
+        for transaction, expected in ((store.appending, "off"), (store.writing, "on")):
+            with transaction() as connection:
+                assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == expected
 
 
 def test_text_that_postgresql_would_refuse(site, other):

@@ -3,12 +3,20 @@
 import gzip
 import json
 import lzma
+import os
+import re
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
+from spamfilter.config import load_config
+from spamfilter.errors import DatabaseFault
+from spamfilter.service.upkeep import erasure, restoring
 from spamfilter.store import tables
+from spamfilter.store.database import Store
 from tests.support.mail import kind_of_mail, mbox, message, newsletter, sample, teach_kinds
 from tests.support.site import ROOT, Site, wait_for
 from tests.support.smtp import send
@@ -113,11 +121,89 @@ def test_a_faulty_file_changes_nothing(site):
         ("restore", "missing", None, "No such file"),
     ]:
         file = site.folder / name if content is None else site.write(name, content)
-        assert error in site.fails("db", verb, "--replace", file)
+        said = site.fails("db", verb, "--replace", file)
+        assert error in said and str(file) in said
     assert contents(site) == before
     edited = "\ufeff" + "".join(lines).replace("\n", " \r\n\r\n")
     site.run("db", "import", "--replace", site.write("edited", edited))
     assert contents(site) == before
+
+
+@only_sqlite
+def test_a_daemon_is_noticed_however_deep_its_socket_lies(tmp_path):
+    (folder := tmp_path / ("deep" * 30)).mkdir()
+    with closing(Site(folder)) as site:
+        site.serve()
+        site.run("db", "backup", folder / "backup")
+        assert "stop it first" in site.fails("db", "restore", "--replace", folder / "backup")
+
+
+@only_sqlite
+def test_a_daemon_that_starts_during_an_import_keeps_its_mail(site):
+    export = lzma.decompress((STORES / "export-5.jsonl.xz").read_bytes())
+    os.mkfifo(pipe := site.folder / "pipe")
+    with ThreadPoolExecutor() as pool:
+        importing = pool.submit(
+            restoring.read_export, load_config(site.config), pipe, may_replace=False
+        )
+        with pipe.open("wb") as writer:
+            writer.write(export)  # more than a pipe holds, so the import is under way
+            site.serve()
+            scan_id = submit(site, "holdme")
+        assert "stop it first" in str(importing.exception())
+    assert [it["id"] for it in site.held()] == [scan_id]
+
+
+@pytest.mark.stores("postgresql")
+def test_no_host_can_write_between_the_copy_and_the_replacement(site, monkeypatch):
+    site.run("block", "bad.example")
+    site.run("db", "backup", site.folder / "backup")
+    write_backup = restoring.write_backup
+
+    def back_up_and_try_writing(backend, file):
+        write_backup(backend, file)
+        with (
+            closing(Store(site.url)) as store,
+            pytest.raises(DatabaseFault, match="lock timeout"),
+            store.writing(is_patient=False),
+        ):
+            pass
+
+    monkeypatch.setattr(restoring, "write_backup", back_up_and_try_writing)
+    assert " now in " in site.run("db", "restore", "--replace", site.folder / "backup").output
+
+
+def test_what_is_replaced_never_takes_the_place_of_another_copy(site, monkeypatch):
+    site.configure(backup_folder="backups")
+    site.run("block", "bad.example")
+    site.run("db", "backup", site.folder / "backup")
+    monkeypatch.setattr(time, "strftime", lambda *_: "same-second")
+    said = {site.run("db", "restore", "--replace", site.folder / "backup").output for _ in range(3)}
+    assert len(said) == 3
+
+
+@pytest.mark.parametrize("holds", ["a token", "another program's table"])
+def test_a_database_with_no_mail_need_not_be_empty(site, holds):
+    file = site.write("export", lzma.decompress((STORES / "export-5.jsonl.xz").read_bytes()))
+    if holds == "a token":
+        site.run("token", "create", "helpdesk")
+    else:
+        site.database.touch()
+        site.sql("CREATE TABLE models (name TEXT)")
+    before = site.sql(query := f"SELECT name FROM {'secrets' if holds == 'a token' else 'models'}")
+    assert re.search("not empty|another program's", site.fails("db", "import", file))
+    assert site.sql(query) == before
+
+
+def test_a_database_that_is_gone_does_not_pass_the_check(site):
+    assert "nothing has been stored" in site.fails("db", "check")
+
+
+@pytest.mark.stores("postgresql")
+def test_a_backup_is_not_made_of_the_known_part_of_a_later_format(site):
+    site.run("allow", "example.org")
+    site.sql("CREATE TABLE later (mail TEXT); UPDATE store SET format = 99")
+    assert "later release" in site.fails("db", "backup", site.folder / "backup")
 
 
 @only_sqlite
@@ -190,6 +276,24 @@ def test_erasing_leaves_nothing_of_one_user_and_all_of_another(site, hop):
     site.run("db", "check")
     site.run("quarantine", "release", site.held()[0]["id"])
     assert [it.recipients for it in hop.delivered] == [[BOB]] and "ERROR" not in daemon.log
+
+
+@only_sqlite
+def test_an_erasure_that_was_cut_off_leaves_no_trained_model(site, monkeypatch):
+    site.teach(20)
+    site.run("learn", "--ham", "--user", ANN, mail=message("Private"))
+    site.run("train", "--learner", "knn")
+    undo = erasure.Teacher.undo
+
+    def undo_and_stop(*arguments):
+        undo(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(erasure.Teacher, "undo", undo_and_stop)
+        site.run("db", "erase", "--user", ANN, "--yes", status=(130,))
+    site.run("db", "erase", "--user", ANN, "--yes")
+    assert not site.sql("SELECT model FROM fitted") and not site.lessons(ANN)
 
 
 def test_lessons_expire_and_peoples_last(site):

@@ -91,9 +91,10 @@ def check(context: click.Context) -> None:
     """Look for damage, while the daemon runs. Exits with 1 if there is any."""
     from spamfilter.service.filter import untaught_filter
     from spamfilter.service.upkeep.inspection import find_problems
-    from spamfilter.store.database import Store
+    from spamfilter.store.database import Store, check_exists
 
     config = settings()
+    check_exists(config.database)
     with closing(Store(config.database, create=False)) as store, waiting("Checking"):
         problems = find_problems(store, untaught_filter(config))
     for text, remedy in problems:
@@ -107,7 +108,7 @@ def check(context: click.Context) -> None:
 def rebuild() -> None:
     """Build the model afresh from the lessons, while the daemon runs."""
     from spamfilter.service.filter import untaught_filter
-    from spamfilter.service.upkeep import erasure
+    from spamfilter.service.upkeep import inspection
     from spamfilter.store.database import Store
 
     spam_filter = untaught_filter(settings())
@@ -115,7 +116,7 @@ def rebuild() -> None:
         closing(Store(spam_filter.config.database, create=False)) as store,
         waiting("Going over all lessons"),
     ):
-        erasure.rebuild(store, spam_filter)
+        inspection.rebuild(store, spam_filter)
     counts = (f"{count:,} {label}" for label, count in spam_filter.model.summary.lessons.items())
     say(f"Rebuilt {spam_filter.model.name} from {' and '.join(counts)} lessons.")
 

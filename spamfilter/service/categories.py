@@ -21,7 +21,7 @@ from spamfilter.store.lessons import Origin, Via
 from spamfilter.store.user_lessons import note_change
 from spamfilter.users import ADMINISTRATOR
 
-_MODEL = "categories"
+SORTER_NAME = "categories"  # among the fitted models
 
 
 class CategoryTeacher:
@@ -92,7 +92,7 @@ def load_sorter(store: Store, spam_filter: Filter) -> Sorter | None:
     packed = pack_fitted(arrays)
     with store.writing() as connection:
         if _basis(connection, spam_filter) == basis:  # or a later fit is on its way
-            save_fitted(connection, _MODEL, packed, Subject.SORTER)
+            save_fitted(connection, SORTER_NAME, packed, Subject.SORTER)
     return sorter
 
 
@@ -101,7 +101,7 @@ def read_sorter(connection: Connection, spam_filter: Filter) -> tuple[bool, Sort
     if not (basis := _basis(connection, spam_filter))[0]:
         return True, None
     with suppress(ValueError, KeyError):
-        arrays = unpack_fitted(read_fitted(connection, _MODEL))
+        arrays = unpack_fitted(read_fitted(connection, SORTER_NAME))
         sorter = Sorter.from_arrays(arrays) if "names" in arrays else None
         return from_array(arrays["basis"]) == basis, sorter
     return False, None

@@ -14,7 +14,8 @@ Row = tuple[Table, dict[str, Any]]
 _ROWS_AT_ONCE = 500
 _BYTES_AT_ONCE = 16 * 1024 * 1024
 _WITH_LARGE_ROWS = (tables.held, tables.fitted, tables.snapshots)
-_OWN_BOOKKEEPING = (tables.store, tables.secrets, tables.changes, tables.models, tables.snapshots)
+_OWN_BOOKKEEPING = (tables.store, tables.changes, tables.models, tables.snapshots)
+_ROWS_AT_START = {tables.secrets: 1}  # the key, but no password or token
 
 
 def read_rows(connection: Connection) -> Iterator[Row]:
@@ -42,7 +43,9 @@ def is_empty(connection: Connection) -> bool:
     """As that of a daemon which has only been started."""
     there = set(inspect(connection).get_table_names())
     return not any(
-        connection.execute(select(1).select_from(table).limit(1)).first()
+        connection.execute(
+            select(1).select_from(table).offset(_ROWS_AT_START.get(table, 0)).limit(1)
+        ).first()
         for table in tables.metadata.sorted_tables
         if table.name in there and table not in _OWN_BOOKKEEPING
     )

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -85,9 +85,7 @@ class Store:
 
     def _prepare(self) -> bytes:
         """Returns the store's key."""
-        with self.backend.transaction(Purpose.READ) as connection:
-            found = read_format(connection)
-        check_not_later(self.backend, found)
+        found = format_of(self.backend)
         if found and found < tables.FORMAT:
             remedy = "restart the daemon, or run `spamfilter db upgrade`"
             raise EarlierFormat(f"database: {self.name}: it is from an earlier release; {remedy}")
@@ -102,8 +100,7 @@ class Store:
         return key
 
     def _create_tables(self, connection: Connection) -> None:
-        if set(inspect(connection).get_table_names()) & set(tables.metadata.tables):
-            raise UserError(f"database: {self.name}: holds another program's tables")
+        check_names_are_free(self.backend, connection)
         tables.metadata.create_all(connection)
         connection.execute(tables.store.insert().values(format=tables.FORMAT, revision=0))
         ensure_key(connection)
@@ -125,6 +122,13 @@ def open_backend(url: str, *, create: bool) -> Backend:
     raise UserError(f"database: expected sqlite or postgresql, not {kind}")
 
 
+def check_exists(url: str) -> None:
+    """Where a store that is missing must not be taken for an empty one."""
+    with closing(open_backend(url, create=False)) as backend:
+        if format_of(backend) is None:
+            raise UserError(f"database: {backend.name}: nothing has been stored there yet")
+
+
 def read_format(connection: Connection) -> int | None:
     """None if there is no store yet."""
     if not inspect(connection).has_table(tables.store.name):
@@ -133,9 +137,19 @@ def read_format(connection: Connection) -> int | None:
     return found
 
 
-def check_not_later(backend: Backend, found: int | None) -> None:
+def format_of(backend: Backend) -> int | None:
+    """The same, but a later one is refused."""
+    with backend.transaction(Purpose.READ) as connection:
+        found = read_format(connection)
     if found and found > tables.FORMAT:
         raise UserError(f"database: {backend.name}: written by a later release (format {found})")
+    return found
+
+
+def check_names_are_free(backend: Backend, connection: Connection) -> None:
+    """For a database that has no store yet."""
+    if set(inspect(connection).get_table_names()) & set(tables.metadata.tables):
+        raise UserError(f"database: {backend.name}: holds another program's tables")
 
 
 def ensure_key(connection: Connection) -> None:

@@ -1,7 +1,7 @@
 """Removes what is kept about one person, apart from their lessons."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from sqlalchemy import Column, Connection, select
 
@@ -51,19 +51,6 @@ def erase_mail(connection: Connection, is_theirs: IsTheirs) -> Counter[str]:
     for scan_id in {it.id for it in lines if it.state}:
         _keep_for_others(connection, scan_id)
     return Counter({"lines of history": len(lines), "held messages": len(were_held)})
-
-
-def erase_models(connection: Connection, but: Collection[str] = ()) -> None:
-    """Those that learn as they are taught. Each is rebuilt when it is next used."""
-    for table in (tables.models, tables.snapshots, tables.steps, tables.standings):
-        connection.execute(table.delete().where(table.c.model.not_in(but)))
-
-
-def erase_fitted(connection: Connection, names: Collection[str]) -> int:
-    own = tables.fitted.c.model
-    gone = set(connection.scalars(tables.fitted.delete().where(own.in_(names)).returning(own)))
-    record_change(connection, Subject.FITTED)
-    return len(gone)
 
 
 def _keep_for_others(connection: Connection, scan_id: str) -> None:

@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Collection
 
 import numpy as np
 from sqlalchemy import Connection, select
@@ -40,6 +41,14 @@ def save_fitted(connection: Connection, name: str, packed: bytes, subject: Subje
         row = {"model": name, "part": part, "data": packed[start : start + PART_BYTES]}
         connection.execute(fitted.insert(), row)
     record_change(connection, subject)
+
+
+def remove_fitted(connection: Connection, names: Collection[str]) -> int:
+    """Returns how many of them there were."""
+    parts = fitted.delete().where(fitted.c.model.in_(names))
+    gone = set(connection.scalars(parts.returning(fitted.c.model)))
+    record_change(connection, Subject.FITTED)
+    return len(gone)
 
 
 def read_fitted(connection: Connection, name: str) -> bytes:

@@ -134,6 +134,12 @@ class StoredModel:
             connection.execute(table.insert().values(model=self.model.key), rows)
 
 
+def remove_models(connection: Connection, but: str) -> None:
+    """Each is rebuilt when it is next used."""
+    for table in (models, snapshots, steps, standings):
+        connection.execute(table.delete().where(table.c.model != but))
+
+
 def read_summary(connection: Connection, name: str) -> Summary:
     if not (stored := connection.scalar(select(models.c.summary).where(models.c.model == name))):
         return Summary()

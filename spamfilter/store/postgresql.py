@@ -19,7 +19,10 @@ _CLIENT_OPTIONS = {
 }
 _SERVER_OPTIONS = (
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5; "
-    "SET default_transaction_isolation = 'read committed'"
+    "SET default_transaction_isolation = 'read committed'; "
+    # Held mail must be on disk before its sender is told so. Any other level has that.
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
 )
 _WRITERS_LOCK = int.from_bytes(b"spamfilt")
 _OTHERS = """

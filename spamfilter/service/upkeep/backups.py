@@ -18,7 +18,7 @@ from spamfilter.service.upkeep.files import (
 from spamfilter.store import export, tables
 from spamfilter.store.backend import Backend, Purpose
 from spamfilter.store.contents import read_rows, replace_rows
-from spamfilter.store.database import Store, check_not_later, open_backend, read_format
+from spamfilter.store.database import Store, check_exists, format_of, open_backend, read_format
 from spamfilter.store.migrations import migrate
 from spamfilter.store.sqlite import SqliteFile
 
@@ -30,7 +30,8 @@ class Upgrade(NamedTuple):
 
 def back_up(config: Config, file: Path) -> None:
     """Always into a SQLite file, and in the format that the store has."""
-    with closing(_existing(config)) as backend:
+    check_exists(config.database)
+    with closing(open_backend(config.database, create=False)) as backend:
         write_backup(backend, file)
 
 
@@ -43,15 +44,15 @@ def upgrade(config: Config) -> Upgrade | None:
         with backend.transaction(Purpose.WRITE) as connection:
             if (found := read_format(connection) or tables.FORMAT) >= tables.FORMAT:
                 return None
-            write_backup(backend, backup := dated_backup(config, f"format-{found}"))
+            write_backup(backend, backup := dated_backup(config.backups, f"format-{found}"))
             migrate(connection, found)
     return Upgrade(found, backup)
 
 
 def write_export(config: Config, file: Path) -> None:
-    with closing(_existing(config)) as backend:
-        _check_is_other(backend, file)
+    check_exists(config.database)
     with closing(Store(config.database)) as store, store.reading() as connection:
+        _check_is_other(store.backend, file)
         lines = (f"{it}\n" for it in export.as_lines(read_rows(connection)))
         if file == STANDARD_STREAM:
             sys.stdout.writelines(lines)
@@ -74,20 +75,6 @@ def write_backup(backend: Backend, file: Path) -> None:
             copy.transaction(Purpose.WRITE) as connection,
         ):
             replace_rows(connection, read_rows(source))
-
-
-def format_of(backend: Backend) -> int | None:
-    with backend.transaction(Purpose.READ) as connection:
-        check_not_later(backend, found := read_format(connection))
-    return found
-
-
-def _existing(config: Config) -> Backend:
-    backend = open_backend(config.database, create=False)
-    with backend.transaction(Purpose.READ) as connection:
-        if read_format(connection) is None:
-            raise UserError(f"database: {backend.name}: nothing has been stored there yet")
-    return backend
 
 
 def _check_is_other(backend: Backend, file: Path) -> None:

@@ -5,11 +5,11 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from sqlalchemy import URL
 
-from spamfilter.config import Config
 from spamfilter.errors import UserError, cause_of
 from spamfilter.store.sqlite import SqliteFile, create_file
 
@@ -21,12 +21,13 @@ def sqlite_file(file: Path) -> SqliteFile:
     return SqliteFile(URL.create("sqlite", database=str(file)), create=False)
 
 
-def dated_backup(config: Config, what: str) -> Path:
-    with naming(config.backups):
-        config.backups.mkdir(mode=0o711, exist_ok=True)
+def dated_backup(folder: Path, what: str) -> Path:
+    """A name that is not taken."""
+    with naming(folder):
+        folder.mkdir(mode=0o711, exist_ok=True)
     stem = f"spamfilter-{what}-{time.strftime('%Y%m%d-%H%M%S')}"
-    count = len([*config.backups.glob(f"{stem}*.db")])
-    return config.backups / f"{stem}{f'-{count}' if count else ''}.db"
+    names = (folder / f"{stem}{f'-{number}' if number else ''}.db" for number in count())
+    return next(it for it in names if not it.exists())
 
 
 @contextmanager
@@ -34,7 +35,10 @@ def written_whole(file: Path, *, as_owner: bool = False) -> Iterator[Path]:
     """Gives an empty, private file, which takes that name once it is on disk."""
     draft = file.with_name(f".{file.name}.{os.getpid()}")
     with naming(file):
-        create_file(draft) if as_owner else draft.touch(mode=0o600, exist_ok=False)
+        if as_owner:
+            create_file(draft)
+        else:
+            draft.touch(mode=0o600, exist_ok=False)
         try:
             yield draft
             _sync(draft)

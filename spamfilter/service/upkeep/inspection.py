@@ -1,4 +1,4 @@
-"""`db check`: whether the file is whole, and all in it agrees."""
+"""`db check`, whether the file is whole and all in it agrees; and its remedy, `db rebuild`."""
 
 import zlib
 from collections.abc import Iterator
@@ -10,12 +10,14 @@ from sqlalchemy import Connection
 from spamfilter.errors import UserError
 from spamfilter.learners.model import untaught_model
 from spamfilter.learners.protocol import Step, Training
+from spamfilter.service.categories import SORTER_NAME, load_sorter
 from spamfilter.service.examples import features_of
 from spamfilter.service.filter import Filter
+from spamfilter.service.trainer import Trainer
 from spamfilter.store import held, lessons
 from spamfilter.store.database import Store
 from spamfilter.store.fitted import fitted_names, read_fitted, unpack_fitted
-from spamfilter.store.models import StoredModel
+from spamfilter.store.models import StoredModel, remove_models
 from spamfilter.store.packing import unpack_features
 
 _RESTORE = "Restore a backup, with `spamfilter db restore`."
@@ -40,12 +42,20 @@ def find_problems(store: Store, spam_filter: Filter) -> list[Problem]:
     return found
 
 
+def rebuild(store: Store, spam_filter: Filter) -> None:
+    """From the lessons alone, however damaged the models are."""
+    with Trainer(store, spam_filter).transaction(afresh=True) as connection:
+        remove_models(connection, but=spam_filter.model.key)
+    load_sorter(store, spam_filter)
+
+
 def _of_lessons(connection: Connection) -> Iterator[Problem]:
     damaged = 0
     for kept in lessons.read_all_kept(connection):
         try:
             unpack_features(kept.features)
-            zlib.decompress(kept.text) if kept.text else None
+            if kept.text:
+                zlib.decompress(kept.text)
         except (ValueError, zlib.error):
             damaged += 1
     if damaged:
@@ -83,5 +93,5 @@ def _of_fitted(connection: Connection) -> Iterator[Problem]:
         except ValueError:
             remedy = f"Run `spamfilter train --learner {name}`."
             yield Problem(
-                f"the model of {name} is damaged", _REBUILD if name == "categories" else remedy
+                f"the model of {name} is damaged", _REBUILD if name == SORTER_NAME else remedy
             )

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import shutil
 import socket
 import sys
 import tempfile
@@ -10,9 +9,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from sqlalchemy import Connection, inspect
+
+from spamfilter.addresses import short_path
 from spamfilter.config import Config
 from spamfilter.errors import DatabaseFault, UserError
-from spamfilter.service.upkeep.backups import format_of, write_backup
+from spamfilter.service.upkeep.backups import write_backup
 from spamfilter.service.upkeep.files import (
     SQLITE_ENDINGS,
     STANDARD_STREAM,
@@ -24,7 +26,7 @@ from spamfilter.service.upkeep.files import (
 from spamfilter.store import export, tables
 from spamfilter.store.backend import Backend, Purpose
 from spamfilter.store.contents import Row, is_empty, read_rows, replace_rows
-from spamfilter.store.database import open_backend, read_format
+from spamfilter.store.database import check_names_are_free, format_of, open_backend, read_format
 from spamfilter.store.migrations import migrate
 from spamfilter.store.postgresql import PostgresqlServer
 
@@ -37,47 +39,65 @@ def restore(config: Config, file: Path, *, may_replace: bool) -> Path | None:
         _as_current(config, file) as backup,
         backup.transaction(Purpose.READ) as connection,
     ):
-        return _replace(config, read_rows(connection))
+        return _replace(config, read_rows(connection), may_replace)
 
 
 def read_export(config: Config, file: Path, *, may_replace: bool) -> Path | None:
     """The same."""
     _check_is_free(config, may_replace)
+    if file == STANDARD_STREAM:
+        return _replace(config, _rows_in(Path("standard input"), sys.stdin), may_replace)
     opener = gzip.open if file.suffix.lower() == ".gz" else open
-    with naming(file):
-        if file == STANDARD_STREAM:
-            return _replace(config, export.from_lines("standard input", sys.stdin))
-        with opener(file, "rt", encoding="utf-8-sig") as lines:
-            return _replace(config, export.from_lines(str(file), lines))
+    with naming(file), opener(file, "rt", encoding="utf-8-sig") as lines:
+        return _replace(config, _rows_in(file, lines), may_replace)
 
 
-def _replace(config: Config, rows: Iterable[Row]) -> Path | None:
+def _rows_in(file: Path, lines: Iterable[str]) -> Iterator[Row]:
+    with naming(file):  # here, or a fault would be laid to the database that is being written
+        yield from export.from_lines(str(file), lines)
+
+
+def _replace(config: Config, rows: Iterable[Row], may_replace: bool) -> Path | None:
     """Nothing changes unless all of the rows can be read."""
-    with closing(open_backend(config.database, create=False)) as backend:
-        kept = dated_backup(config, "replaced") if _holds_anything(backend) else None
-        if not backend.file:
-            if kept:
-                write_backup(backend, kept)
-            _fill(backend, rows)
-            return kept
-    # A damaged file can be neither backed up nor written to, so it is moved aside.
-    kept, file = kept and backend.file.with_name(kept.name), backend.file.resolve()
-    with written_whole(file, as_owner=True) as draft:
-        with closing(sqlite_file(draft)) as fresh:
-            _fill(fresh, rows)
-        for ending in SQLITE_ENDINGS:
-            with suppress(FileNotFoundError):
-                old = Path(f"{file}{ending}")
-                shutil.move(old, f"{kept}{ending}") if kept else old.unlink()
+    if file := config.database_file:
+        return _replace_file(config, file.resolve(), rows, may_replace)
+    # The copy is made under the writers' lock, or it could lack mail that a host holds meanwhile.
+    with (
+        closing(open_backend(config.database, create=False)) as server,
+        server.transaction(Purpose.WRITE) as connection,
+    ):
+        kept = None if is_empty(connection) else dated_backup(config.backups, "replaced")
+        if kept:
+            write_backup(server, kept)
+        _fill(connection, rows)
     return kept
 
 
-def _fill(backend: Backend, rows: Iterable[Row]) -> None:
-    with backend.transaction(Purpose.WRITE) as connection:
-        replace_rows(connection, rows)
-        if (found := read_format(connection)) is None:
-            raise UserError("the file has no row for the table `store`")
-        migrate(connection, found)
+def _replace_file(
+    config: Config, file: Path, rows: Iterable[Row], may_replace: bool
+) -> Path | None:
+    """A damaged file can be neither backed up nor written to, so it is moved aside."""
+    with written_whole(file, as_owner=True) as draft:
+        with closing(sqlite_file(draft)) as fresh, fresh.transaction(Purpose.WRITE) as connection:
+            _fill(connection, rows)
+        # Again, since that may have taken long.
+        holds_anything = _check_is_free(config, may_replace)
+        kept = dated_backup(file.parent, "replaced") if holds_anything else None
+        for ending in SQLITE_ENDINGS:
+            with suppress(FileNotFoundError):
+                old = Path(f"{file}{ending}")
+                if kept:
+                    old.rename(f"{kept}{ending}")
+                else:
+                    old.unlink()
+    return kept
+
+
+def _fill(connection: Connection, rows: Iterable[Row]) -> None:
+    replace_rows(connection, rows)
+    if (found := read_format(connection)) is None:
+        raise UserError("the file has no row for the table `store`")
+    migrate(connection, found)
 
 
 @contextmanager
@@ -101,22 +121,33 @@ def _as_current(config: Config, file: Path) -> Iterator[Backend]:
                 yield copy
 
 
-def _check_is_free(config: Config, may_replace: bool) -> None:
-    """A daemon would go on from what it has in memory."""
-    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
-        probe.connect(str(config.socket))
+def _check_is_free(config: Config, may_replace: bool) -> bool:
+    """Returns whether it holds anything. A daemon would go on from what it has in memory."""
+    with (
+        suppress(OSError),
+        short_path(config.socket) as path,
+        socket.socket(socket.AF_UNIX) as link,
+    ):
+        link.connect(path)
         raise UserError("the daemon is running; stop it first")
     with closing(open_backend(config.database, create=False)) as backend:
         if isinstance(backend, PostgresqlServer) and backend.has_other_clients:
             raise UserError("a daemon or a command is using the database; stop it on every host")
-        if _holds_anything(backend) and not may_replace:
+        if (holds_anything := _holds_anything(backend)) and not may_replace:
             raise UserError(f"{backend.name} is not empty; --replace sets what it holds aside")
+    return holds_anything
 
 
 def _holds_anything(backend: Backend) -> bool:
+    """That would be lost: a file is replaced whole, and on a server only our own tables."""
     try:
-        format_of(backend)
+        has_store = format_of(backend) is not None
         with backend.transaction(Purpose.READ) as connection:
+            own = set(tables.metadata.tables) if has_store else set()
+            if backend.file and set(inspect(connection).get_table_names()) - own:
+                return True
+            if not has_store:
+                check_names_are_free(backend, connection)
             return not is_empty(connection)
     except DatabaseFault:
         if backend.file and os.access(backend.file, os.R_OK | os.W_OK):
