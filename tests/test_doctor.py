@@ -9,6 +9,7 @@ import pytest
 from spamfilter.config import load_config
 from spamfilter.doctor.postconf import read_postfix
 from spamfilter.doctor.postfix import Wiring
+from spamfilter.doctor.probes import check_next_hops
 from tests.support.mail import field
 from tests.support.postfix import STOCK_SERVICES
 from tests.support.site import ROOT, free_port
@@ -151,3 +152,12 @@ def test_a_next_hop_that_is_the_way_in_is_blamed_on_the_setting(site, require):
     findings = Wiring(config, read_postfix(site.folder / "postfix")).check()
     (advice,) = [it.advice for it in findings if it.advice]
     assert advice.startswith("Set proxy.next_hop")
+
+
+def test_the_way_out_of_the_quarantine_is_tried_though_only_one_user_has_it(site, hop):
+    site.configure(
+        users={"thresholds": {"ann@example.test": {"quarantine": 10}}},
+        quarantine={"release_to": f"127.0.0.1:{free_port()}"},
+    )
+    (finding,) = (it for it in check_next_hops(load_config(site.config)) if it.level != "ok")
+    assert "quarantine.release_to" in finding.advice
