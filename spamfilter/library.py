@@ -14,7 +14,7 @@ from spamfilter.service.checking import Circumstances, check_message
 from spamfilter.service.filter import Filter, untaught_filter
 from spamfilter.service.loading import load_filter
 from spamfilter.service.saved_facts import FactFinder
-from spamfilter.service.teacher import Teacher
+from spamfilter.service.teacher import Outcome, Teacher
 from spamfilter.store.database import Store, latest_revision
 from spamfilter.store.lessons import Lesson, Origin
 from spamfilter.users import ADMINISTRATOR
@@ -69,9 +69,11 @@ class SpamFilter:
         spam_filter, given = self._filter_for(user), Circumstances(user, sender, client)
         with closing(FactFinder(spam_filter, may_look_up=True)) as finder:
             verdict = check_message(spam_filter, finder, handed_in(message), given)
-        reasons = [Reason(it.name, it.points, it.description) for it in verdict.hits]
-        if (opinion := verdict.evidence.opinion) and verdict.learner_points is not None:
-            reasons.append(Reason(opinion.reason, verdict.learner_points, "The learner's opinion"))
+        described = {hit.name: hit.description for hit in verdict.hits}
+        reasons = (
+            Reason(name, points, described.get(name, "The learner's opinion"))
+            for name, points in verdict.reasons
+        )
         return Result(
             verdict.label is Label.SPAM,
             verdict.action.value,
@@ -87,7 +89,7 @@ class SpamFilter:
             raise UserError(f"a label is spam or ham, not {label!r}")
         name = self._untaught.users.checked_name(user) if user else ADMINISTRATOR
         lesson = Lesson(Label(label), Origin.PERSON, name)
-        return self._teacher.learn_one(handed_in(message), lesson) != "unchanged"
+        return self._teacher.learn_one(handed_in(message), lesson) is not Outcome.UNCHANGED
 
     def _filter_for(self, user: str) -> Filter:
         with self._store.reading() as connection:

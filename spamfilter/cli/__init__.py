@@ -10,15 +10,16 @@ from spamfilter import __version__
 from spamfilter.cli.access import link, password, threshold, token
 from spamfilter.cli.check import check
 from spamfilter.cli.db import db
+from spamfilter.cli.doctor import doctor
 from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.filter import filter_message
 from spamfilter.cli.history import explain, history
 from spamfilter.cli.learn import forget, learn, stats
 from spamfilter.cli.lists import allow, block, lists
-from spamfilter.cli.moving import doctor, import_from
 from spamfilter.cli.quarantine import digest, quarantine
 from spamfilter.cli.rules import rules
 from spamfilter.cli.serve import config, serve
+from spamfilter.cli.switching import import_from
 from spamfilter.cli.sync import sync
 from spamfilter.cli.train import train
 from spamfilter.cli.users import correspondents, lessons, users
@@ -57,7 +58,7 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="spamfilter")
 @click.pass_context
 def main(context: click.Context, file: Path | None) -> None:
-    """A spam filter for Postfix and Exim.
+    """A spam filter for Postfix, Exim and Sendmail.
 
     A PATH is a message file, an mbox, a Maildir, a folder of messages, or - for standard input.
     """

@@ -1,4 +1,4 @@
-"""What a server may ask of the one process in the daemon that writes to the database."""
+"""What a server may ask of the tutor, the process that uses the database for the workers."""
 
 from abc import ABC, abstractmethod
 from collections import Counter

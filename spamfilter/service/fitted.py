@@ -27,7 +27,7 @@ class OtherFeatures(NotFound):
     """The model is whole, but was trained with other options or word lists."""
 
 
-def with_label(arrays: Arrays, lens: Lens, slope: float, offset: float) -> Arrays:
+def with_metadata(arrays: Arrays, lens: Lens, slope: float, offset: float) -> Arrays:
     about = {"version": VERSION, "lens": lens.key, "slope": slope, "offset": offset}
     return arrays | {_ABOUT: as_array(about)}
 

@@ -19,7 +19,7 @@ from spamfilter.learners.panel import Fitted
 from spamfilter.learners.protocol import Label, Learner
 from spamfilter.service.examples import StoredExample
 from spamfilter.service.filter import Filter
-from spamfilter.service.fitted import load_fitted, with_label
+from spamfilter.service.fitted import load_fitted, with_metadata
 from spamfilter.store.database import Store, Subject
 from spamfilter.store.fitted import pack_fitted, save_fitted
 from spamfilter.store.lessons import Origin, read_deciding_lessons, read_kept
@@ -81,7 +81,7 @@ def train(
         old = _trial(in_use, _scores(in_use.learner, held_out, workshop), is_spam, rate)
     is_worse = old and new.misranked > old.misranked * TOLERATED_FACTOR + TOLERATED_SHARE
     if is_saved := force or not is_worse:
-        packed = pack_fitted(with_label(arrays, spam_filter.lens, *line))
+        packed = pack_fitted(with_metadata(arrays, spam_filter.lens, *line))
         with store.writing() as connection:
             save_fitted(connection, name, packed, Subject.FITTED)
     counts = {Label.SPAM: int(is_spam.sum()), Label.HAM: int((~is_spam).sum())}

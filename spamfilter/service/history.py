@@ -13,8 +13,8 @@ from spamfilter.service.personal import stored_names
 from spamfilter.store.database import Store
 from spamfilter.store.held import read_held
 from spamfilter.store.history import Fate, State, read_scan
+from spamfilter.store.lessons import read_taught_labels
 from spamfilter.store.search import Event, Query, find_events
-from spamfilter.store.tallies import read_taught_labels
 from spamfilter.users import ADMINISTRATOR, Users
 
 MAX_QUERY_CHARS = 500

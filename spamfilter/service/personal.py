@@ -69,11 +69,11 @@ def lessons_of(connection: Connection, users: Users, user: str, since: float) ->
 
 def figures_by_user(connection: Connection, users: Users) -> list[UserFigures]:
     found: dict[str, UserFigures] = {}
-    for tally in user_lessons.read_tallies(connection):
-        user = users.name_of(tally.user)
+    for count in user_lessons.count_by_user(connection):
+        user = users.name_of(count.user)
         figures = found.setdefault(user, UserFigures(user))
-        figures.lessons[tally.label] += tally.lessons
-        figures.reach[tally.reach] += tally.lessons
-        figures.is_believed &= user_lessons.is_believed(connection, tally.user)
-        figures.latest = max(figures.latest, tally.latest)
+        figures.lessons[count.label] += count.lessons
+        figures.reach[count.reach] += count.lessons
+        figures.is_believed &= user_lessons.is_believed(connection, count.user)
+        figures.latest = max(figures.latest, count.latest)
     return [found[user] for user in sorted(found)]

@@ -13,7 +13,7 @@ from spamfilter.store.database import Store
 from spamfilter.store.lessons import find_automatic
 from spamfilter.store.list_entries import read_entries
 from spamfilter.store.models import StoredModel
-from spamfilter.store.user_lessons import read_tallies
+from spamfilter.store.user_lessons import count_by_user
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def read_statistics(config: Config) -> Statistics:
     with closing(Store(config.database, create=False)) as store, store.reading() as connection:
         standings = StoredModel(model).read_standings(connection)
         automatic = {label: len(find_automatic(connection, label)) for label in Label}
-        tallies = [it for it in read_tallies(connection) if it.reach is Reach.PERSONAL]
+        personal = [it for it in count_by_user(connection) if it.reach is Reach.PERSONAL]
         categories = count_categories(connection)
         list_entries = len(read_entries(connection))
     counted = [standing.label for standing in standings.values() if standing.weight]
@@ -57,7 +57,9 @@ def read_statistics(config: Config) -> Statistics:
         lessons=model.summary.lessons,
         counted={label: counted.count(label) for label in Label},
         automatic=automatic,
-        personal={it: sum(tally.lessons for tally in tallies if tally.label is it) for it in Label},
+        personal={
+            label: sum(it.lessons for it in personal if it.label is label) for label in Label
+        },
         lessons_needed=dict.fromkeys(Label, 0) | dict(model.summary.lessons_needed),
         features=max(learner.known_features() for learner in model.learners.values()),
         threshold=Threshold(model.threshold, rate, scores.total, ham_needed(scores, rate)),

@@ -8,8 +8,8 @@ from spamfilter.learners.protocol import Label
 from spamfilter.store.database import Store
 from spamfilter.store.held import Holdings, read_holdings
 from spamfilter.store.history import Fate
+from spamfilter.store.lessons import read_latest_lesson
 from spamfilter.store.models import read_summary
-from spamfilter.store.tallies import read_latest_lesson
 
 SECONDS_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, math.inf)
 

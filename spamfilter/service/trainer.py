@@ -50,7 +50,10 @@ class Trainer:
         try:
             with self._store.writing() as self.connection:
                 self._changed_users, self._was_replayed = set(), False
-                self.replay() if afresh else self._catch_up()
+                if afresh:
+                    self.replay()
+                else:
+                    self._catch_up()
                 yield self.connection
                 if self._changed_users or self._was_replayed:
                     subject = Subject.LESSONS if self._changed_users else Subject.MODELS

@@ -68,7 +68,7 @@ def settle(connection: Connection, scan_id: str, numbers: Collection[int], state
 
 
 def expire(connection: Connection, before: float) -> list[str]:
-    """Some of the oldest. Returns their IDs."""
+    """Some of those that are due. Returns their IDs."""
     due = select(held.c.id).where(held.c.time < before).limit(MESSAGES_EXPIRED_AT_ONCE)
     unclaimed = {it: find_unclaimed(connection, it) for it in connection.scalars(due).all()}
     for scan_id, numbers in unclaimed.items():

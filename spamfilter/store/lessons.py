@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby, islice
@@ -230,6 +230,24 @@ def read_precedents(connection: Connection) -> list[Precedent]:
     query = select(lessons.c.label, messages.c.likeness).join(messages).where(by_people)
     rows = connection.execute(query.order_by(lessons.c.time.desc()).limit(MAX_PRECEDENTS))
     return [Precedent(Label(label), likeness) for label, likeness in rows]
+
+
+def read_taught_labels(
+    connection: Connection, identities: Collection[bytes], users: Collection[str] | None
+) -> dict[bytes, Label]:
+    """The latest word of a person on each message: of these users, or of anyone."""
+    query = select(messages.c.identity, lessons.c.label).join_from(messages, lessons)
+    query = query.where(messages.c.identity.in_(identities), lessons.c.source + "" == Origin.PERSON)
+    query = query if users is None else query.where((lessons.c.username + "").in_(users))
+    rows = connection.execute(query.where(lessons.c.axis == SPAM_AXIS).order_by(lessons.c.time))
+    return {identity: Label(label) for identity, label in rows}
+
+
+def read_latest_lesson(connection: Connection) -> float | None:
+    """The time of the last that was not automatic."""
+    by_people = lessons.c.source != Origin.AUTOMATIC
+    latest: float | None = connection.scalar(select(func.max(lessons.c.time)).where(by_people))
+    return latest
 
 
 def add_lesson(connection: Connection, number: int, lesson: Lesson, material: Material) -> Lesson:

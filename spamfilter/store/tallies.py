@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -86,24 +86,6 @@ def read_corrections(connection: Connection, since: float) -> list[Correction]:
     )
     rows = {row.id: row for row in connection.execute(query)}.values()
     return [Correction(row.time, Label(row.label), row.verdict, row.evidence) for row in rows]
-
-
-def read_taught_labels(
-    connection: Connection, identities: Collection[bytes], users: Collection[str] | None
-) -> dict[bytes, Label]:
-    """The latest word of a person on each message: of these users, or of anyone."""
-    query = select(messages.c.identity, lessons.c.label).join_from(messages, lessons)
-    query = query.where(messages.c.identity.in_(identities), lessons.c.source + "" == Origin.PERSON)
-    query = query if users is None else query.where((lessons.c.username + "").in_(users))
-    rows = connection.execute(query.where(lessons.c.axis == SPAM_AXIS).order_by(lessons.c.time))
-    return {identity: Label(label) for identity, label in rows}
-
-
-def read_latest_lesson(connection: Connection) -> float | None:
-    """The time of the last that was not automatic."""
-    by_people = lessons.c.source != Origin.AUTOMATIC
-    latest: float | None = connection.scalar(select(func.max(lessons.c.time)).where(by_people))
-    return latest
 
 
 def expire(connection: Connection, before: float) -> None:

@@ -54,7 +54,7 @@ class Shown(NamedTuple):
     subject: str | None  # None if the text was not kept
 
 
-class Tally(NamedTuple):
+class LessonCount(NamedTuple):
     user: str
     label: Label
     reach: Reach
@@ -142,11 +142,13 @@ def read_shown(connection: Connection, names: Collection[str], since: float) -> 
         yield Shown(row.time, *kind, row.author, mail.subject if mail else None)
 
 
-def read_tallies(connection: Connection) -> list[Tally]:
+def count_by_user(connection: Connection) -> list[LessonCount]:
     groups = lessons.c.username, lessons.c.label, lessons.c.reach
     query = select(*groups, func.count(), func.max(lessons.c.time)).group_by(*groups)
     rows = connection.execute(query.where(_ON_AXIS & (lessons.c.username != ADMINISTRATOR)))
-    return [Tally(user, Label(label), Reach(reach), *rest) for user, label, reach, *rest in rows]
+    return [
+        LessonCount(user, Label(label), Reach(reach), *rest) for user, label, reach, *rest in rows
+    ]
 
 
 def latest_from_junk(connection: Connection) -> float | None:
