@@ -24,6 +24,10 @@ class DatabaseFault(Unavailable):
     """The transaction has not taken effect, or the server could not say that it has."""
 
 
+class RefusedRows(UserError):
+    """The database works, but would refuse the same rows again."""
+
+
 def missing_extra(wanted: str, extra: str, error: ImportError) -> UserError:
     command = f"{Path(sys.executable).with_name('pip')} install '.[{extra}]'"
     return UserError(

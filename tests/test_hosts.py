@@ -138,6 +138,15 @@ def test_held_mail_is_on_disk_though_the_server_is_set_not_to_wait(site):
                 assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == expected
 
 
+def test_rows_that_are_always_refused_hold_up_neither_mail_nor_history(site, other, hop):
+    daemon = site.serve()
+    site.sql(f"ALTER TABLE history ADD CHECK (recipient != '{ANN}')")
+    assert send(site.port, HELD, to=[ANN]).startswith("250") and is_tagged(hop.delivered[-1].raw)
+    wait_for(lambda: "is missing from the history" in daemon.log)
+    assert send(site.port, message(), to=["bob@example.test"]).startswith("250")
+    site.history(count=1)
+
+
 def test_text_that_postgresql_would_refuse(site, other):
     long = "".join(chr(0x4E00 + number * 7) for number in range(2_000))
     hostile = [

@@ -172,6 +172,12 @@ class Config:
             for whose, own in self.users.thresholds.items()
         }
 
+    @property
+    def may_hold(self) -> bool:
+        """Whether the quarantine is on for anyone."""
+        everyones = (self.thresholds, *self.own_thresholds.values())
+        return any(it.quarantine is not None for it in everyones)
+
     def thresholds_for(self, scopes: Iterable[str]) -> Thresholds:
         own = (self.own_thresholds[it] for it in scopes if it in self.own_thresholds)
         return next(own, self.thresholds)

@@ -56,6 +56,7 @@ def _check_daemon(config: Config, account: pwd.struct_passwd) -> Iterator[Findin
         *lists.block,
         *lists.block_urls,
         *config.users.map,
+        *config.word_lists.values(),
     ):
         if name == _SERVICE_ACCOUNT and any(map(file.is_relative_to, _HIDDEN_BY_UNIT)):
             text = f"the service cannot see {file}, so the next start fails"

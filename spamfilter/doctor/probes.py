@@ -46,9 +46,7 @@ def check_next_hops(config: Config) -> Iterator[Finding]:
     hops = {"proxy.next_hop": config.proxy.next_hop} if config.proxy.enabled else {}
     if config.milter.copies_to:
         hops["milter.copies_to"] = NextHop("smtp", config.milter.copies_to)
-    thresholds = (config.thresholds, *config.own_thresholds.values())
-    may_hold = any(it.quarantine is not None for it in thresholds)
-    if may_hold and config.unfiltered_hop not in hops.values():
+    if config.may_hold and config.unfiltered_hop not in hops.values():
         hops["quarantine.release_to"] = config.unfiltered_hop
     for setting, hop in hops.items():
         if hop.protocol == "maildir":

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from spamfilter.errors import Unavailable, UserError, printable
+from spamfilter.errors import RefusedRows, Unavailable, UserError, printable
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
 from spamfilter.service.errands import Desk, Errand, Messenger
@@ -99,7 +99,7 @@ async def hold(
             obstacle = await _obstacle_to(errand, tutor, raw)
         except UserError as error:
             # A server comes back, or another host reaches it. A file may wait for a person.
-            if not config.database_file:
+            if not (config.database_file or isinstance(error, RefusedRows)):
                 raise
             obstacle = str(error)
     if obstacle:

@@ -7,9 +7,9 @@ from enum import Enum, auto
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
-from spamfilter.errors import DatabaseFault
+from spamfilter.errors import DatabaseFault, RefusedRows
 
 LOCK_WAIT_SECONDS = 60
 SHORT_WAIT_SECONDS = 1  # for what can be done later, and must not keep other errands waiting
@@ -44,6 +44,8 @@ class Backend(ABC):
     def naming_faults(self) -> Iterator[None]:
         try:
             yield
+        except (DataError, IntegrityError) as error:
+            raise RefusedRows(str(self.fault(self._cause_of(error)))) from error
         except DBAPIError as error:
             raise self.fault(self._cause_of(error)) from error
 
