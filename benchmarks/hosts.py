@@ -22,8 +22,8 @@ from speed import contents
 sys.path.append(str(Path(__file__).parents[1]))  # for the server that the tests use
 
 from spamfilter import SpamFilter
-from spamfilter.addresses import Address
 from spamfilter.daemon.recorder import BATCH_SECONDS
+from spamfilter.endpoints import Address
 from spamfilter.evaluation.index import read_index
 from spamfilter.servers.spamd.client import request
 from tests.support.mail import message

@@ -20,7 +20,7 @@ from installation import Installation, send, start_sink
 from machine import p99, print_table, seconds_of
 from speed import MESSAGES_A_TURN, Contender, contents
 
-from spamfilter.addresses import Address
+from spamfilter.endpoints import Address
 from spamfilter.evaluation.index import read_index
 from spamfilter.servers.milter.wire import packet
 from spamfilter.servers.spamd.client import request

@@ -60,7 +60,7 @@ def check_config() -> None:
 
 
 def _with_addresses(config: Config, listen: str | None, next_hop: str | None) -> Config:
-    from spamfilter.addresses import Address, NextHop
+    from spamfilter.endpoints import Address, NextHop
 
     proxy, here = config.proxy, Path.cwd()
     try:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from spamfilter.addresses import Address, Network, ip_address
+from spamfilter.addresses import Network, ip_address
 from spamfilter.config.values import Days
+from spamfilter.endpoints import Address
 from spamfilter.yamlfile import WrongField
 
 _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::\d+)?(?:/[\w.~/-]*)?", re.I | re.A)

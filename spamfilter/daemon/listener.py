@@ -6,8 +6,8 @@ import socket
 from enum import StrEnum
 from pathlib import Path
 
-from spamfilter.addresses import Address, short_path
 from spamfilter.config import Config
+from spamfilter.endpoints import Address, short_path
 from spamfilter.errors import UserError, cause_of
 
 BACKLOG = 1024

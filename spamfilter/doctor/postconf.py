@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from spamfilter.addresses import Address, ip_address
+from spamfilter.addresses import ip_address
+from spamfilter.endpoints import Address
 from spamfilter.errors import UserError
 
 _USUAL_FOLDER = Path("/etc/postfix")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from spamfilter.addresses import Address
 from spamfilter.config import Config, Mode
 from spamfilter.doctor.finding import Finding, fault, ok, warning
 from spamfilter.doctor.postconf import Service
+from spamfilter.endpoints import Address
 
 _RELAY_GUARDS = ("reject_unauth_destination", "defer_unauth_destination", "reject", "defer")
 _RESTRICTIONS = [

@@ -7,10 +7,10 @@ import socket
 from collections.abc import Iterator
 from email.utils import formatdate, make_msgid
 
-from spamfilter.addresses import Address, NextHop
 from spamfilter.config import Config
 from spamfilter.daemon.listener import WayIn, ways_in
 from spamfilter.doctor.finding import Finding, fault, ok, warning
+from spamfilter.endpoints import Address, NextHop
 from spamfilter.errors import UserError, cause_of
 from spamfilter.servers.connecting import connect
 from spamfilter.servers.milter import wire as milter

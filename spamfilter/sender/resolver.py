@@ -18,8 +18,9 @@ import dns.rdatatype
 import dns.resolver
 import numpy as np
 
-from spamfilter.addresses import Address, ip_address
+from spamfilter.addresses import ip_address
 from spamfilter.config.sender import Dns
+from spamfilter.endpoints import Address
 from spamfilter.errors import UserError
 from spamfilter.learners.protocol import Allocate
 

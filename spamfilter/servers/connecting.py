@@ -2,7 +2,7 @@
 
 import socket
 
-from spamfilter.addresses import Address, short_path
+from spamfilter.endpoints import Address, short_path
 
 
 def connect(address: Address, timeout: float) -> socket.socket:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from spamfilter.addresses import NextHop
+from spamfilter.endpoints import NextHop
 from spamfilter.errors import UserError
 from spamfilter.mail.edit import Edit, header_of
 from spamfilter.mail.message import Raw

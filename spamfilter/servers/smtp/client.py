@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterable
 
-from spamfilter.addresses import NextHop
+from spamfilter.endpoints import NextHop
 from spamfilter.errors import cause_of
 from spamfilter.servers.smtp.reply import NEXT_HOP_DOWN, Refusal, Reply
 from spamfilter.servers.smtp.wire import OutOfTurn, Overflow, Wire

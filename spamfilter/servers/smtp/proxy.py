@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from spamfilter.addresses import NextHop
+from spamfilter.endpoints import NextHop
 from spamfilter.mail.edit import Edit
 from spamfilter.mail.message import Raw
 from spamfilter.servers.services import Services

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 
-from spamfilter.addresses import NextHop
+from spamfilter.endpoints import NextHop
 from spamfilter.servers.smtp.client import Client, LineDown, LineDropped
 from spamfilter.servers.smtp.data import outgoing
 from spamfilter.servers.smtp.envelope import Envelope, Party

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from spamfilter.addresses import Address
+from spamfilter.endpoints import Address
 from spamfilter.errors import UserError, cause_of
 from spamfilter.servers.connecting import connect
 from spamfilter.servers.spamd.wire import HEAD_END, Status, head, parse_fields

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect
 
-from spamfilter.addresses import short_path
 from spamfilter.config import Config
+from spamfilter.endpoints import short_path
 from spamfilter.errors import DatabaseFault, UserError
 from spamfilter.service.upkeep.backups import write_backup
 from spamfilter.service.upkeep.files import (
