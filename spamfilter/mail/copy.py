@@ -11,7 +11,7 @@ from spamfilter.mail.mime import Structure, first
 MAX_COPY_BYTES = 500_000  # without attachments
 
 _BODY_LEAD = re.compile(rb"[\r\n]*+(?:>+(?=From ))?")
-_ESCAPED_FROM = re.compile(rb"\n>++From ")
+_ESCAPED_FROM = re.compile(rb">(?<=\n>)>*+From ")  # led by ">", to pass over empty lines fast
 _BLOCK_BYTES = 256 * 1024
 _TAIL_BYTES = 1_024
 
@@ -62,13 +62,13 @@ def _around(extents: Iterable[tuple[int, int]], size: int) -> Iterator[tuple[int
 def _unescaped(raw: Raw, position: int, end: int) -> Iterator[bytes]:
     """In blocks, since large mail is not in memory. One ends inside a line only if that is long."""
     while position < end:
-        if escaped := _ESCAPED_FROM.match(raw, position, end):
+        if escaped := _ESCAPED_FROM.match(raw, position + 1, end):
             yield b"\nFrom "
             position = escaped.end()
         stop = min(position + _BLOCK_BYTES, end)
         if stop < end and (line_end := raw.rfind(b"\n", position + 1, stop)) > 0:
             stop = line_end
-        yield _ESCAPED_FROM.sub(b"\nFrom ", raw[position:stop])
+        yield _ESCAPED_FROM.sub(b"From ", raw[position:stop])
         position = stop
 
 

@@ -147,6 +147,8 @@ def _in_pieces(form: Literal["NFD", "NFKC"], text: str) -> str:
 
 def with_crlf(data: bytes) -> bytes:
     """The same bytes, with each bare CR or LF made CRLF."""
+    if b"\r" not in data:  # as files are saved, and spamc sends them
+        return data.replace(b"\n", b"\r\n")
     if data.count(b"\r\n") * 2 == len(data) - len(data.translate(None, b"\r\n")):
         return data
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\n", b"\r\n")

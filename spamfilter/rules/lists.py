@@ -64,6 +64,11 @@ class Senders:
         return {domain for host in self.link_hosts for domain in domains_of(host)}
 
     @lazy
+    def matches(self) -> dict[tuple["Lists", str], Entry | None]:
+        """What each user's lists have said."""
+        return {}
+
+    @lazy
     def believed(self) -> "Senders":
         return replace(
             self, is_envelope_doubted=False, is_author_doubted=False, is_author_proven=True
@@ -123,7 +128,11 @@ class Lists:
     def match(self, senders: Senders, scopes: Sequence[str] = ()) -> Entry | None:
         """The one entry that decides for a recipient with these scopes."""
         for user in (*scopes, SITE) if self._users else ():
-            if user in self._users and (entry := self._match_for(user, senders)):
+            if user not in self._users:
+                continue
+            if (self, user) not in senders.matches:
+                senders.matches[self, user] = self._match_for(user, senders)
+            if entry := senders.matches[self, user]:
                 return entry
         return None
 
