@@ -122,6 +122,13 @@ def test_text_is_read_when_the_search_for_boundaries_is_given_up(kind):
     assert mail.exceeded == {Limit.MIME}
 
 
+@pytest.mark.parametrize("count", [limits.MAX_MIME_PARTS - 1, limits.MAX_MIME_PARTS, 5_000])
+def test_text_is_read_after_more_parts_than_are_split(count):
+    mail = parse(multipart(*["\n"] * count, "\nneedle"))
+    assert "needle" in mail.text
+    assert mail.exceeded == {Limit.MIME}
+
+
 def test_neither_the_size_nor_the_name_of_a_zip_file_hides_its_contents():
     mail = parse(multipart(zipped(["a.exe"], bytes(limits.MAX_ZIP_BYTES), "a" * 9_000 + ".zip")))
     (file,) = mail.attachments

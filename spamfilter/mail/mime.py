@@ -194,11 +194,12 @@ class Structure:
         self, extents: list[tuple[int, int]], depth: int, parent: str
     ) -> list[list[Part]]:
         default = _default_within(parent)
-        children = []
+        children: list[list[Part]] = []
         for start, end in extents:
             if len(self.content_types) >= limits.MAX_MIME_PARTS:
                 self.exceeded.add(Limit.MIME)
-                break
+                rest, _ = _described([], start, extents[-1][1], "text/plain")
+                return [*children, [rest]]
             children.append(self._parts(*self._header(start, end), end, depth, default))
         return children
 
@@ -227,9 +228,11 @@ class Structure:
                 continue
             if opened is not None:
                 extents.append((opened, max(opened, found)))
-            if ending[1] or len(extents) > limits.MAX_MIME_PARTS:
+            if ending[1]:
                 return extents
             opened = ending.end()
+            if len(extents) >= limits.MAX_MIME_PARTS:
+                return [*extents, (opened, end)]
         if reach == end:
             return extents if opened is None else [*extents, (opened, end)]
         self.exceeded.add(Limit.MIME)
