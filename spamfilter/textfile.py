@@ -23,5 +23,6 @@ def read_text(file: Path) -> str:
 def read_lines(file: Path) -> Iterator[tuple[Place, str]]:
     """Those that hold more than a comment, without it."""
     for number, line in enumerate(read_text(file).splitlines(), 1):
-        if content := _COMMENT.sub("", line).strip():
+        # Files that were joined have a byte-order mark where each began.
+        if content := _COMMENT.sub("", line.removeprefix("\ufeff")).strip():
             yield Place(file, number), content

@@ -231,7 +231,8 @@ def load_config(file: Path | None) -> Config:
         return Config()
     config = read_yaml(file, Config)
     folder = file.absolute().parent
-    database = config.database.strip()
+    scheme, separator, rest = config.database.strip().partition("://")
+    database = scheme.lower() + separator + rest
     if sqlite := _SQLITE.fullmatch(database):
         database = f"{sqlite[1]}{folder / typed_path(sqlite[2])}{sqlite[3]}"
     proxy = replace(

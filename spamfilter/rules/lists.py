@@ -98,7 +98,7 @@ def make_entry(kind: Kind, text: str, user: str = SITE) -> Entry:
 def _bare(typed: str) -> str:
     """Addresses are often pasted with their name: Ann Lee <ann@example.org>."""
     named = _NAMED.fullmatch(typed.strip())
-    return (named[1] if named else typed).strip().strip("<>").lower()
+    return (named[1] if named else typed).strip().strip("<>").lower().removeprefix("mailto:")
 
 
 def read_list_files(files: ListFiles) -> list[Entry]:
