@@ -34,6 +34,7 @@ def test_lessons_and_errors(site, monkeypatch):
     for call in (
         lambda: spam_filter.learn(message(), "junk"),
         lambda: spam_filter.scan(b""),
+        lambda: spam_filter.scan("Subject: text"),
         lambda: SpamFilter(site.folder / "missing.yaml"),
     ):
         with pytest.raises(UserError):

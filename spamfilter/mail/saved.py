@@ -79,6 +79,8 @@ def read_saved(found: Found | Unreadable) -> tuple[str, SavedMessage] | Unreadab
 
 def handed_in(data: bytes) -> SavedMessage:
     """Pasting often brings a byte-order mark or empty lines on top."""
+    if not isinstance(data, bytes | bytearray):
+        raise UserError(f"a message is bytes, not {type(data).__name__}")
     if not (content := data.removeprefix(b"\xef\xbb\xbf").lstrip()):
         raise UserError("the message is empty")
     return SavedMessage(content)
