@@ -110,9 +110,16 @@ def test_a_server_that_hangs_holds_up_no_mail(site, hop, postgresql):
     )
     daemon = site.serve(command=[sys.executable, "-c", impatient])
     with postgresql.hanging():
-        wait_for(lambda: "filtering with what is in memory" in daemon.log)
+        wait_for(lambda: "in memory: the database does not answer" in daemon.log)
         assert send(site.port, message()).startswith("250")
     wait_for(lambda: "can be read again" in daemon.log)
+
+
+def test_no_restore_while_a_host_of_another_name_runs(site, other):
+    other.serve()
+    site.run("db", "backup", file := site.folder / "backup.db")
+    site.configure(database=f"{site.settings['database']}?application_name=mx2")
+    assert "stop it on every host" in site.fails("db", "restore", "--replace", file)
 
 
 def test_a_database_that_went_back_is_read_afresh(site, hop):

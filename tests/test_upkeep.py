@@ -5,6 +5,7 @@ import json
 import lzma
 import os
 import re
+import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -126,6 +127,7 @@ def test_a_faulty_file_changes_nothing(site):
     assert contents(site) == before
     edited = "\ufeff" + "".join(lines).replace("\n", " \r\n\r\n")
     site.run("db", "import", "--replace", site.write("edited", edited))
+    site.run("db", "import", "--replace", "-", mail=edited.encode())
     assert contents(site) == before
 
 
@@ -249,6 +251,32 @@ def test_check_finds_lost_mail_and_damaged_lessons(site):
     assert all(it in found for it in ("quarantine and", "1 of the taught", "categories is damaged"))
 
 
+def test_check_finds_held_mail_that_is_cut(site):
+    fill(site)
+    site.sql("UPDATE held SET content = substr(content, 1, 20)")
+    assert site.held()[0]["id"] in site.run("db", "check", status=(1,)).output
+
+
+def test_rebuild_drops_a_lesson_that_cannot_be_read(site):
+    fill(site)
+    theirs = f"SELECT message_id FROM lessons WHERE username = '{ANN}'"
+    site.sql(f"UPDATE messages SET features = substr(features, 1, 4) WHERE id IN ({theirs})")
+    assert "db rebuild" in site.run("db", "check", status=(1,)).output
+    assert "Dropped 1 of" in site.run("db", "rebuild").output
+    site.run("db", "check")
+    assert site.stats()["lessons"] == {"ham": 20, "spam": 20} and site.held()
+
+
+def test_the_backup_that_a_later_release_makes_of_this_format_is_restored(site):
+    site.run("learn", "--ham", mail=message())
+    before = contents(site)
+    site.run("db", "backup", file := site.folder / "backup.db")
+    with closing(sqlite3.connect(file)) as backup:
+        backup.execute("ALTER TABLE lessons ADD COLUMN later TEXT")
+    site.run("db", "restore", "--replace", file)
+    assert contents(site) == before
+
+
 def test_erasing_leaves_nothing_of_one_user_and_all_of_another(site, hop):
     open_page(site, password=None)
     site.configure(users={"domains": ["example.test"]})
@@ -264,6 +292,8 @@ def test_erasing_leaves_nothing_of_one_user_and_all_of_another(site, hop):
     daemon = site.serve()
     submit(site, "holdme", to=["Zelda@example.test", BOB])
     submit(site, "holdme for pen-friend", to=["zelda@example.test"])
+    send(site.port, message(), sender="zelda@example.test", to=["pen-friend@example.net"])
+    wait_for(lambda: len(site.history()) == 4)
     link = link_of(site, "zelda")
     site.run("db", "erase", "--user", "zelda", mail="n\n", status=(1,))
     said = site.run("db", "erase", "--user", "zelda", "--yes").output
@@ -275,7 +305,7 @@ def test_erasing_leaves_nothing_of_one_user_and_all_of_another(site, hop):
         assert b"pen-friend" not in file.read_bytes()
     site.run("db", "check")
     site.run("quarantine", "release", site.held()[0]["id"])
-    assert [it.recipients for it in hop.delivered] == [[BOB]] and "ERROR" not in daemon.log
+    assert [it.recipients for it in hop.delivered[1:]] == [[BOB]] and "ERROR" not in daemon.log
 
 
 @only_sqlite

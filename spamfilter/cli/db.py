@@ -31,6 +31,8 @@ def backup(file: Path) -> None:
 
     if file == STANDARD_STREAM:
         raise click.UsageError("a backup needs a file; `db export -` writes to a pipe")
+    if file.suffix.lower() == ".gz":
+        raise click.UsageError("a backup is not compressed; `db export` writes .gz")
     with waiting("Copying"):
         back_up(settings(), file)
     say(f"Backed up to {file}: {file.stat().st_size:,} bytes.")
@@ -116,7 +118,9 @@ def rebuild() -> None:
         closing(Store(spam_filter.config.database, create=False)) as store,
         waiting("Going over all lessons"),
     ):
-        inspection.rebuild(store, spam_filter)
+        dropped = inspection.rebuild(store, spam_filter)
+    if dropped:
+        warn(f"Dropped {dropped:,} of the taught messages, which could not be read.")
     counts = (f"{count:,} {label}" for label, count in spam_filter.model.summary.lessons.items())
     say(f"Rebuilt {spam_filter.model.name} from {' and '.join(counts)} lessons.")
 

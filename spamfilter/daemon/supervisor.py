@@ -211,9 +211,14 @@ def _within(seconds: float) -> Iterator[None]:
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         yield
+    except Exception as error:
+        if signal.getitimer(signal.ITIMER_REAL)[0]:
+            raise
+        # The driver's own error, on being interrupted, would not say so.
+        raise TimeoutError("the database does not answer") from error
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _give_up(_number: int, _frame: object) -> None:
-    raise TimeoutError("the database does not answer")
+    raise TimeoutError

@@ -129,10 +129,8 @@ class Filter:
 
     def verdict(self, evidence: Evidence, recipient: str = "", may_refuse: bool = True) -> Verdict:
         verdict = decide(evidence, self.policy(recipient, may_refuse))
-        if verdict.action is not Action.DELIVER and self._is_outgoing(evidence.facts, recipient):
-            return replace(
-                tagged_if_held(verdict), is_outgoing=True
-            )  # no one there could release it
+        if self._is_outgoing(evidence.facts, recipient):  # no one there could release it
+            return replace(tagged_if_held(verdict), is_outgoing=True)
         return verdict
 
     def verdicts(

@@ -19,10 +19,14 @@ _ROWS_AT_START = {tables.secrets: 1}  # the key, but no password or token
 
 
 def read_rows(connection: Connection) -> Iterator[Row]:
-    """In an order in which they can be put back. An earlier format has less."""
+    """In an order in which they can be put back. An earlier format has less.
+
+    The backup that a later release makes of PostgreSQL has its new columns too, unfilled.
+    """
     inspector = inspect(connection)
     for table in (it for it in tables.metadata.sorted_tables if inspector.has_table(it.name)):
-        columns = (table.c[it["name"]] for it in inspector.get_columns(table.name))
+        there = {it["name"] for it in inspector.get_columns(table.name)}
+        columns = (it for it in table.c if it.name in there)
         query = select(*columns).order_by(*table.primary_key)
         at_once = 1 if table in _WITH_LARGE_ROWS else _ROWS_AT_ONCE
         with connection.execute(query, execution_options={"yield_per": at_once}) as rows:

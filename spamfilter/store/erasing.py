@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
-from sqlalchemy import Column, Connection, select
+from sqlalchemy import Column, ColumnElement, Connection, select
 
 from spamfilter.store import tables
 from spamfilter.store.database import Subject, record_change
@@ -37,9 +37,13 @@ def erase_choices(connection: Connection, is_theirs: IsTheirs) -> Counter[str]:
 def erase_mail(connection: Connection, is_theirs: IsTheirs) -> Counter[str]:
     """Mail to them, and from them to the outside. What another user got too stays theirs."""
     columns, is_outgoing = history.c, history.c.username == ""
-    senders = connection.scalars(select(columns.sender).where(is_outgoing).distinct())
-    is_from_them = is_outgoing & columns.sender.in_([*filter(is_theirs, senders)])
-    theirs = is_from_them | columns.username.in_(_names(connection, columns.username, is_theirs))
+    theirs: ColumnElement[bool] = columns.username.in_(
+        _names(connection, columns.username, is_theirs)
+    )
+    # While the site's domains are not set, all mail of those who log in counts as outgoing.
+    for party in (columns.sender, columns.recipient):
+        named = connection.scalars(select(party).where(is_outgoing).distinct())
+        theirs |= is_outgoing & party.in_([*filter(is_theirs, named)])
     lines = connection.execute(
         history.delete().where(theirs).returning(columns.id, columns.time, columns.state)
     ).all()

@@ -82,5 +82,12 @@ def find_mismatched(connection: Connection) -> list[str]:
     return sorted(listed ^ set(connection.scalars(select(held.c.id))))
 
 
+def find_cut(connection: Connection) -> list[str]:
+    """The IDs of messages that no longer have the size they were held with."""
+    return [
+        *connection.scalars(select(held.c.id).where(func.length(held.c.content) != held.c.size))
+    ]
+
+
 def _is_unclaimed() -> ColumnElement[bool]:
     return history.c.claimed_until.is_(None) | (history.c.claimed_until < time.time())

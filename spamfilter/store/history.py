@@ -9,6 +9,7 @@ import zstandard
 from sqlalchemy import Connection, Insert, select
 
 from spamfilter.addresses import forms_of
+from spamfilter.errors import UserError
 from spamfilter.store.database import upsert
 from spamfilter.store.tables import history, scans
 
@@ -101,7 +102,10 @@ def add_records(connection: Connection, records: Sequence[Record], *, held_lines
 def read_scan(connection: Connection, scan_id: str, time: float) -> Scan:
     its = (scans.c.time == time) & (scans.c.id == scan_id)
     row = connection.execute(select(scans).where(its)).one()
-    return Scan(row.evidence, row.features, row.text and zstandard.decompress(row.text))
+    try:
+        return Scan(row.evidence, row.features, row.text and zstandard.decompress(row.text))
+    except zstandard.ZstdError as error:
+        raise UserError(f"{scan_id}: its text in the history is damaged") from error
 
 
 def mark_announced(connection: Connection, numbers: Collection[int]) -> None:

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby, islice
@@ -16,7 +16,7 @@ from spamfilter.learners.course import Taught
 from spamfilter.learners.precedents import MAX_PRECEDENTS, Precedent
 from spamfilter.learners.protocol import Label
 from spamfilter.learners.sharing import Reach
-from spamfilter.store.packing import pack_features
+from spamfilter.store.packing import pack_features, unpack_features
 from spamfilter.store.tables import lessons, messages
 from spamfilter.users import ADMINISTRATOR, MAX_NAME_CHARS
 
@@ -177,9 +177,25 @@ def read_one_kept(connection: Connection, number: int) -> Kept:
     return Kept(identity, features, tuple(rules), text)
 
 
-def read_all_kept(connection: Connection) -> Iterator[Kept]:
-    query = select(*messages.c[Kept._fields]).execution_options(yield_per=100)
-    return (Kept(*row) for row in connection.execute(query))
+def find_unreadable(connection: Connection) -> list[int]:
+    query = select(*messages.c["id", "features", "text"]).execution_options(yield_per=100)
+    found = []
+    for number, features, text in connection.execute(query):
+        try:
+            unpack_features(features)
+            if text:
+                zlib.decompress(text)
+        except (ValueError, zlib.error):
+            found.append(number)
+    return found
+
+
+def drop_message(connection: Connection, number: int) -> set[str]:
+    """With its lessons, though no model forgets them. Returns who gave those."""
+    its = lessons.delete().where(lessons.c.message_id == number)
+    names = set(connection.scalars(its.returning(lessons.c.username)))
+    remove_message_if_unused(connection, number)
+    return names
 
 
 def find_surplus(connection: Connection, kept: int, most: int) -> list[tuple[int, str]]:

@@ -25,9 +25,11 @@ _SERVER_OPTIONS = (
     "WHERE current_setting('synchronous_commit') = 'off'"
 )
 _WRITERS_LOCK = int.from_bytes(b"spamfilt")
-_OTHERS = """
-    SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
-    AND application_name = current_setting('application_name') AND pid != pg_backend_pid()
+_PRESENCE_LOCK = int.from_bytes(b"spam")  # each connection shares it, so that others can tell
+_OTHERS = f"""
+    SELECT count(*) FROM pg_locks JOIN pg_database ON pg_database.oid = database
+    WHERE datname = current_database() AND pid != pg_backend_pid()
+    AND locktype = 'advisory' AND classid = 0 AND objid = {_PRESENCE_LOCK}
 """
 
 
@@ -78,5 +80,7 @@ def continue_numbering(connection: Connection) -> None:
 
 
 def _configure(connection: Any, _record: object) -> None:
-    connection.cursor().execute(_SERVER_OPTIONS)
+    connection.cursor().execute(
+        f"{_SERVER_OPTIONS}; SELECT pg_advisory_lock_shared({_PRESENCE_LOCK})"
+    )
     connection.commit()

@@ -1,6 +1,5 @@
 """`db check`, whether the file is whole and all in it agrees; and its remedy, `db rebuild`."""
 
-import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,10 +14,10 @@ from spamfilter.service.examples import features_of
 from spamfilter.service.filter import Filter
 from spamfilter.service.trainer import Trainer
 from spamfilter.store import held, lessons
-from spamfilter.store.database import Store
+from spamfilter.store.database import Store, Subject, record_change
 from spamfilter.store.fitted import fitted_names, read_fitted, unpack_fitted
 from spamfilter.store.models import StoredModel, remove_models
-from spamfilter.store.packing import unpack_features
+from spamfilter.store.user_lessons import note_change
 
 _RESTORE = "Restore a backup, with `spamfilter db restore`."
 _REBUILD = "Run `spamfilter db rebuild`."
@@ -39,27 +38,29 @@ def find_problems(store: Store, spam_filter: Filter) -> list[Problem]:
         if lost := held.find_mismatched(connection):
             text = f"the quarantine and the history differ about {', '.join(lost[:10])}"
             found.append(Problem(text, _RESTORE))
+        if cut := held.find_cut(connection):
+            found.append(Problem(f"held mail is not whole: {', '.join(cut[:10])}", _RESTORE))
     return found
 
 
-def rebuild(store: Store, spam_filter: Filter) -> None:
-    """From the lessons alone, however damaged the models are."""
+def rebuild(store: Store, spam_filter: Filter) -> int:
+    """From the lessons alone. Returns how many of those it dropped, as they cannot be read."""
+    with store.reading() as connection:
+        unreadable = lessons.find_unreadable(connection)
+    if unreadable:
+        with store.writing() as connection:
+            names = {name for it in unreadable for name in lessons.drop_message(connection, it)}
+            note_change(connection, names, record_change(connection, Subject.LESSONS))
     with Trainer(store, spam_filter).transaction(afresh=True) as connection:
         remove_models(connection, but=spam_filter.model.key)
     load_sorter(store, spam_filter)
+    return len(unreadable)
 
 
 def _of_lessons(connection: Connection) -> Iterator[Problem]:
-    damaged = 0
-    for kept in lessons.read_all_kept(connection):
-        try:
-            unpack_features(kept.features)
-            if kept.text:
-                zlib.decompress(kept.text)
-        except (ValueError, zlib.error):
-            damaged += 1
-    if damaged:
-        yield Problem(f"{damaged:,} of the taught messages cannot be read", _RESTORE)
+    if damaged := len(lessons.find_unreadable(connection)):
+        remedy = "Restore a backup, or drop them with `spamfilter db rebuild`."
+        yield Problem(f"{damaged:,} of the taught messages cannot be read", remedy)
 
 
 def _of_model(connection: Connection, spam_filter: Filter) -> Iterator[Problem]:

@@ -1,5 +1,6 @@
 """Puts a backup or an export in the store's place."""
 
+import codecs
 import gzip
 import os
 import socket
@@ -46,7 +47,8 @@ def read_export(config: Config, file: Path, *, may_replace: bool) -> Path | None
     """The same."""
     _check_is_free(config, may_replace)
     if file == STANDARD_STREAM:
-        return _replace(config, _rows_in(Path("standard input"), sys.stdin), may_replace)
+        piped = codecs.iterdecode(sys.stdin.buffer, "utf-8-sig")
+        return _replace(config, _rows_in(Path("standard input"), piped), may_replace)
     opener = gzip.open if file.suffix.lower() == ".gz" else open
     with naming(file), opener(file, "rt", encoding="utf-8-sig") as lines:
         return _replace(config, _rows_in(file, lines), may_replace)
