@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 
+import tests.support.preloaded  # noqa: F401
 from tests.support.dns import NameServer
 from tests.support.postgresql import PROGRAMS, Postgresql
 from tests.support.site import Site, open_folder

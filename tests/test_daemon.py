@@ -22,7 +22,7 @@ RULE = {"name": "FRIDAY", "body": "Friday", "points": 6}
 
 def test_a_reload_takes_new_rules_and_keeps_the_old_if_they_are_invalid(site, hop):
     site.use_rules()
-    daemon = site.serve()
+    daemon = site.serve(command=COMMAND)
 
     def is_caught():
         assert send(site.port, message()).startswith("250")
@@ -44,7 +44,7 @@ def test_a_reload_takes_new_rules_and_keeps_the_old_if_they_are_invalid(site, ho
 
 
 def test_a_reload_moves_the_listener(site, hop):
-    daemon = site.serve()
+    daemon = site.serve(command=COMMAND)
     site.configure(proxy={"listen": f"127.0.0.1:{(port := free_port())}"})
     daemon.reload()
     assert send(port, message()).startswith("250")
@@ -53,7 +53,7 @@ def test_a_reload_moves_the_listener(site, hop):
 
 def test_reloads_under_load_defer_nothing(site, hop):
     site.configure(workers=2)
-    daemon = site.serve()
+    daemon = site.serve(command=COMMAND)
     replies, done = [], threading.Event()
 
     def keep_sending():
@@ -74,7 +74,7 @@ def test_reloads_under_load_defer_nothing(site, hop):
 
 
 def test_stopping_finishes_the_message_in_flight(site, hop):
-    daemon = site.serve()
+    daemon = site.serve(command=COMMAND)
     with Client(site.port) as busy, Client(site.port) as idle:
         busy.begin()
         busy.link.sendall(message())
@@ -87,7 +87,7 @@ def test_stopping_finishes_the_message_in_flight(site, hop):
 
 
 def test_workers_end_when_the_main_process_is_killed(site, hop):
-    daemon = site.serve()
+    daemon = site.serve(command=COMMAND)
     daemon.process.kill()
     daemon.process.wait()
     wait_for(lambda: not is_listening(site.port))
@@ -95,7 +95,7 @@ def test_workers_end_when_the_main_process_is_killed(site, hop):
 
 def test_mail_flows_while_the_database_is_locked(site, hop):
     site.teach()
-    site.serve()
+    site.serve(command=COMMAND)
     with closing(sqlite3.connect(site.database, isolation_level=None)) as database:
         database.execute("BEGIN EXCLUSIVE")
         assert send(site.port, sample("spam", 99)).startswith("250")
@@ -103,7 +103,7 @@ def test_mail_flows_while_the_database_is_locked(site, hop):
 
 
 def test_a_port_in_use_is_one_clear_line(site, hop):
-    site.serve()
+    site.serve(command=COMMAND)
     command = [*COMMAND, "--config", site.config, "serve"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 2

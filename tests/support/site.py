@@ -19,6 +19,7 @@ from spamfilter.cli import main
 from spamfilter.config import load_config
 from spamfilter.store.backend import Purpose
 from spamfilter.store.database import open_backend
+from tests.support.forked import Forked
 from tests.support.mail import mbox, sample
 
 ROOT = Path(__file__).parents[2]
@@ -28,19 +29,6 @@ COMMAND = [sys.executable, "-m", "spamfilter"]
 # so that no one takes a port between its choice and its use.
 _FIRST_PORT = 12_000 + 2_000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 10)
 _PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 2_000))
-
-
-# The interpreter may lie where the account cannot read, so all is imported before the change.
-_AS_ACCOUNT = """
-import importlib, os, pkgutil, pwd, sys
-import encodings.idna, encodings.punycode, sqlalchemy.dialects.sqlite, spamfilter
-for module in pkgutil.walk_packages(spamfilter.__path__, "spamfilter."):
-    if not module.name.endswith(("__main__", "cnn_training")):  # PyTorch takes seconds
-        importlib.import_module(module.name)
-account = pwd.getpwnam(sys.argv.pop(1))
-os.setgroups([]), os.setgid(account.pw_gid), os.setuid(account.pw_uid)
-spamfilter.cli.main()
-"""
 
 
 @contextmanager
@@ -119,8 +107,12 @@ class Site:
         return result
 
     def run_as(self, account, *words, mail=b""):
-        command = [sys.executable, "-c", _AS_ACCOUNT, account, "--config", self.config, *words]
-        return subprocess.run(command, input=mail, capture_output=True, cwd="/")
+        stdin = self.write("stdin", mail)
+        stdout, stderr = self.write("stdout", b""), self.write("stderr", b"")
+        words = ["--config", self.config, *words]
+        process = Forked(words, "/", stdin=stdin, stdout=stdout, stderr=stderr, account=account)
+        status = process.wait()
+        return subprocess.CompletedProcess(words, status, stdout.read_bytes(), stderr.read_bytes())
 
     def lines(self, *words, **options):
         return [
@@ -174,8 +166,10 @@ class Site:
             messages = mbox(sample(label, number) for number in range(count))
             self.run("learn", f"--{label}", mail=messages)
 
-    def serve(self, *words, command=COMMAND, **options):
-        daemon = Daemon([*command, "--config", self.config, "serve", *words], self.folder, options)
+    def serve(self, *words, command=None, **options):
+        """With a `command`, or options for `Popen`, the daemon starts cold, as a user's does."""
+        command = command or (COMMAND if options else None)
+        daemon = Daemon(command, ["--config", self.config, "serve", *words], self.folder, options)
         self.daemons.append(daemon)
         wait_for(lambda: "ready: " in daemon.log or daemon.process.poll() is not None)
         assert daemon.process.poll() is None, daemon.log
@@ -187,10 +181,15 @@ class Site:
 
 
 class Daemon:
-    def __init__(self, command, folder, options):
+    def __init__(self, command, words, folder, options):
         self._log = folder / f"log-{time.monotonic_ns()}"
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(command, stderr=log, cwd=folder, **options)
+            if command:
+                self.process = subprocess.Popen(
+                    [*command, *words], stderr=log, cwd=folder, **options
+                )
+            else:
+                self.process = Forked(words, folder, stderr=self._log)
 
     @property
     def log(self):
