@@ -22,7 +22,7 @@ import machine
 from installation import PORT, Installation, start_sink
 from machine import print_table, seconds_of
 from peers import Rspamd
-from speed import MESSAGES_A_TURN, Contender, contents
+from speed import Contender, contents, take_turns
 
 from spamfilter.evaluation.index import read_index
 
@@ -86,12 +86,8 @@ def send(raw: bytes, client: str = CLIENT) -> None:
 
 
 def compare(title: str, mail: Sequence[bytes], everyone: Sequence[Contender]) -> None:
-    for turn in range(ROUNDS + 1):
-        for start in range(0, len(mail), MESSAGES_A_TURN):
-            for contender in everyone:
-                contender.take(mail[start : start + MESSAGES_A_TURN])
-        for contender in everyone if turn == 0 else ():  # which has warmed the caches
-            contender.waits, contender.cpu_seconds = [], 0.0
+    take_turns(mail, everyone)  # which warms the caches
+    take_turns([*mail] * ROUNDS, everyone)
     ours, theirs = (contender.figures() for contender in everyone)
     rows = [[it.name, *figures[:3]] for it, figures in zip(everyone, (ours, theirs), strict=True)]
     ratios = [own / other for own, other in zip(ours[:3], theirs, strict=False)]

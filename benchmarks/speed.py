@@ -65,6 +65,7 @@ class Contender:
         self.lessons += len(own)
 
     def take(self, mail: Sequence[bytes]) -> None:
+        """Counts the CPU of commands. That of servers is for the caller to add."""
         waits = (seconds_of(partial(self.submit, raw)) for raw in mail[:: self.takes_one_in])
         before = machine.commands_cpu_seconds()
         self.waits.extend(waits)

@@ -74,8 +74,9 @@ def compare(site: Installation, mail: Sequence[bytes]) -> None:
     contenders = [Contender(name, site.servers, way, site.learn) for name, way in ways.items()]
     for start in range(0, len(mail), MESSAGES_A_TURN):
         contenders.append(contenders.pop(0))  # whichever is first finds the caches cold
-        for contender in contenders:
-            contender.take(mail[start : start + MESSAGES_A_TURN])
+        for contender in contenders:  # they share a daemon, so its CPU counts turn by turn
+            turn = partial(contender.take, mail[start : start + MESSAGES_A_TURN])
+            contender.cpu_seconds += contender.cpu_of(turn)
     figures = {contender.name: contender.figures() for contender in contenders}
     rows = ([name, *figures[name][:3], figures[name][0] / figures["Proxy"][0]] for name in ways)
     print_table(["Way in", "CPU, ms", "Median, ms", "p99, ms", "CPU, to the proxy's"], rows)
