@@ -20,8 +20,9 @@ from typing import NamedTuple
 
 import machine
 from installation import PORT, Installation, send, start_sink
+from milter_client import MILTER_PORT, by_milter
 from slow_mail import LARGEST, NEEDLE, SLOW_MAIL, filled, header, mixed, numbered, texts
-from ways_in import MILTER_PORT, SPAMD_PORT, by_milter
+from ways_in import SPAMD_PORT
 
 from spamfilter.servers.services import MAX_RECIPIENTS
 

@@ -11,6 +11,7 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import ClassVar
 
 from machine import start, wait_until
 
@@ -31,6 +32,12 @@ class Bogofilter:
 
 class Rspamd:
     NETWORK_MODULES = "arc asn bimi dkim dkim_signing dmarc fuzzy_check greylist hfilter rbl spf"
+    MILTER_PORT = 11332
+    # The proxy scans by itself, which is cheaper than handing the mail to a normal worker.
+    AS_MILTER: ClassVar = {
+        "worker-normal.inc": "enabled = false;",
+        "worker-proxy.inc": 'count = 1; upstream "local" { default = yes; self_scan = yes; }',
+    }
 
     def __init__(self, home: Path, stack: ExitStack, own: Mapping[str, str] = {}) -> None:
         """`own` are files of settings, which replace those here."""
@@ -59,9 +66,17 @@ class Rspamd:
         redis = start(
             stack, 6379, "redis-server", "--bind", "127.0.0.1", "--save", "", "--dir", home
         )
-        self.servers = [redis, start(stack, 11334, "rspamd", "-f", "--insecure", *folders)]
         log = home / "rspamd.log"
-        wait_until(lambda: b"regexps has been loaded" in log.read_bytes(), "Hyperscan")
+
+        def start_rspamd(until: ExitStack) -> int:
+            log.unlink(missing_ok=True)
+            server = start(until, 11334, "rspamd", "-f", "--insecure", *folders)
+            wait_until(lambda: b"regexps has been loaded" in log.read_bytes(), "Hyperscan", 600)
+            return server
+
+        with ExitStack() as first:  # a start that compiles takes twice the memory of later ones
+            start_rspamd(first)
+        self.servers = [redis, start_rspamd(stack)]
 
     def post(self, port: int, path: str, raw: bytes, envelope: Mapping[str, str] = {}) -> bytes:
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)

@@ -1,7 +1,8 @@
 """Compares the daemon's whole job (receive, scan, relay) with the other filters' scans alone.
 
-CORPORA holds the folders sa, recent-spam and recent-ham, each with an index. Run it as root, with
-Debian's postfix, bogofilter, spamassassin, spamd, rspamd, redis-server and iproute2 installed.
+CORPORA holds the folders sa, inbox, recent-spam and recent-ham, each with an index. Run it as root,
+with Debian's postfix, bogofilter, spamassassin, spamd, rspamd, redis-server and iproute2 installed.
+For rspamd alone, give `--peers rspamd --parts mail milter memory`.
 """
 
 import argparse
@@ -20,7 +21,8 @@ from pathlib import Path
 import machine
 from installation import PORT, SINK_PORT, Installation, send, start_sink
 from machine import p99, print_table, seconds_of
-from peers import PEERS
+from milter_client import MILTER_PORT, by_milter
+from peers import PEERS, Rspamd
 
 from spamfilter.daemon.recorder import BATCH_SECONDS
 from spamfilter.mail.text import with_crlf
@@ -32,7 +34,8 @@ SPAMASSASSIN_TAKES_ONE_IN = 10  # or it would take half an hour
 FLOOR_MESSAGES = 3_000
 LOAD_MESSAGES = 5_000
 COLD_STARTS = 7
-PARTS = ("mail", "workers", "cold", "import")
+MEMORY_LESSONS = MEMORY_MESSAGES = 1_000
+PARTS = ("mail", "milter", "memory", "workers", "cold", "import")
 
 
 @dataclass
@@ -81,8 +84,12 @@ class Contender:
         ]
 
 
-def start_peer(name: str, stack: ExitStack) -> Contender:
-    peer = PEERS[name](Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
+def new_home(stack: ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory()))
+
+
+def start_peer(name: str, stack: ExitStack, **options: object) -> Contender:
+    peer = PEERS[name](new_home(stack), stack, **options)
 
     def learn(lessons: Sequence[Listed]) -> None:
         for lesson in lessons:
@@ -134,20 +141,27 @@ def compare(title: str, mail: Sequence[bytes], contenders: Sequence[Contender], 
     print_table([title, *heads], rows)
 
 
-def compare_all(corpora: Path, names: Sequence[str], sink: int) -> None:
+def start_taught(
+    site: Installation, peers: Sequence[Contender], lessons: Sequence[Listed], stack: ExitStack
+) -> list[Contender]:
+    """spamfilter, and then the peers."""
+    everyone = [Contender("spamfilter", [], send, site.learn), *peers]
+    for contender in everyone:
+        contender.teach(lessons)
+    site.serve(stack)
+    everyone[0].servers = site.servers
+    return everyone
+
+
+def compare_all(corpora: Path, listed: Sequence[Listed], names: Sequence[str], sink: int) -> None:
     """The even messages of `sa` are taught; the odd ones are sent, and then taught too."""
-    listed = read_index(corpora / "sa/index")
     recent = read_index(corpora / "recent-spam/index") + read_index(corpora / "recent-ham/index")
     random.Random(0).shuffle(recent)
-    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
-        site = Installation(Path(home))
-        ours = Contender("spamfilter", [], send, site.learn)
-        everyone = [ours, *(start_peer(name, stack) for name in names)]
-        for contender in everyone:
-            contender.teach(listed[::2])
-        site.serve(stack)
-        ours.servers = site.servers
-        for title, sent in (("`sa`", listed[1::2]), ("Recent mail", recent)):
+    inbox = read_index(corpora / "inbox/index")
+    with ExitStack() as stack:
+        peers = [start_peer(name, stack) for name in names]
+        everyone = start_taught(Installation(new_home(stack)), peers, listed[::2], stack)
+        for title, sent in (("`sa`", listed[1::2]), ("`inbox`", inbox), ("Recent mail", recent)):
             compare(title, contents(sent), everyone, sink)
         for contender in everyone:
             contender.teach(listed[1::2])
@@ -157,6 +171,27 @@ def compare_all(corpora: Path, names: Sequence[str], sink: int) -> None:
             for contender, cost in zip(everyone, costs, strict=True)
         )
         print_table(["Teaching `sa`", "CPU, ms", "Our ratio", "PSS afterwards, MiB"], rows)
+
+
+def compare_milters(listed: Sequence[Listed], sink: int) -> None:
+    with ExitStack() as stack:
+        site = Installation(new_home(stack), milter={"listen": MILTER_PORT})
+        peers = [start_peer("rspamd", stack, own=Rspamd.AS_MILTER)]
+        ours, theirs = start_taught(site, peers, listed[::2], stack)
+        ours.submit, theirs.submit = by_milter, partial(by_milter, port=Rspamd.MILTER_PORT)
+        compare("`sa`, by milter", contents(listed[1::2]), [ours, theirs], sink)
+
+
+def compare_memory(listed: Sequence[Listed]) -> None:
+    """A small site's, just after its mail."""
+    drawn = random.Random(0).sample(listed, len(listed))
+    with ExitStack() as stack:
+        site, peers = Installation(new_home(stack)), [start_peer("rspamd", stack)]
+        everyone = start_taught(site, peers, drawn[:MEMORY_LESSONS], stack)
+        take_turns(contents(drawn[-MEMORY_MESSAGES:]), everyone)
+        ours, theirs = (machine.memory_mib(contender.processes) for contender in everyone)
+    heads = ["Lessons", "spamfilter's PSS, MiB", "rspamd's, with Redis", "Our ratio"]
+    print_table(heads, [[everyone[0].lessons, ours, theirs, ours / theirs]])
 
 
 def by_workers(site: Installation, mail: Sequence[bytes]) -> Iterator[list[object]]:
@@ -216,15 +251,23 @@ def main() -> None:
     parser.add_argument("corpora", type=Path, metavar="CORPORA")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument(
+        "--one-in", type=int, default=1, metavar="N", help="use every Nth message of sa only"
+    )
     given = parser.parse_args()
     machine.enter_private_network()
-    listed = read_index(given.corpora / "sa/index")
+    listed = read_index(given.corpora / "sa/index")[:: given.one_in]
     mail = contents(listed[1::2])
     with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
         sink, site = start_sink(stack), Installation(Path(home))
-        site.learn(listed[::2])
         if "mail" in given.parts:
-            compare_all(given.corpora, given.peers, sink)
+            compare_all(given.corpora, listed, given.peers, sink)
+        if "milter" in given.parts:
+            compare_milters(listed, sink)
+        if "memory" in given.parts:
+            compare_memory(listed)
+        if {"workers", "cold", "import"} & set(given.parts):
+            site.learn(listed[::2])
         if "workers" in given.parts:
             heads = ["Workers", "Messages a second", "`smtp-source`'s share of CPU", "PSS, MiB"]
             print_table(heads, by_workers(site, mail))

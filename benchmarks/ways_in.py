@@ -4,10 +4,7 @@ CORPORA holds the folder sa, with an index. Run it as root, with Debian's postfi
 """
 
 import argparse
-import re
-import socket
 import statistics
-import struct
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -18,54 +15,16 @@ from pathlib import Path
 import machine
 from installation import Installation, send, start_sink
 from machine import p99, print_table, seconds_of
+from milter_client import MILTER_PORT, by_milter
 from speed import MESSAGES_A_TURN, Contender, contents
 
 from spamfilter.config.endpoints import Address
-from spamfilter.servers.milter.wire import packet
 from spamfilter.servers.spamd.client import request
 from spamfilter.tools.evaluation.index import read_index
 
-MILTER_PORT, SPAMD_PORT = 10027, 7830
+SPAMD_PORT = 7830
 MOVES = 300
 HELPER = Path(__file__).parents[1] / "examples/dovecot/spamfilter-learn"
-
-
-def by_milter(raw: bytes) -> None:
-    """The packets that Postfix sends, with macros before each."""
-    header, _, body = raw.partition(b"\r\n\r\n")
-    fields = (line.partition(b":") for line in re.split(rb"\r\n(?![ \t])", header))
-    content = [
-        (b"L", b"%b\0%b\0" % (name, value.replace(b"\r\n", b"\n"))) for name, _, value in fields
-    ]
-    content += [(b"B", body[start : start + 65_535]) for start in range(0, len(body), 65_535)]
-    steps = [
-        [(b"C", b"localhost\x004\x30\x39127.0.0.1\0"), (b"H", b"localhost\0")],
-        [(b"M", b"<sender@example.org>\0"), (b"R", b"<user@example.test>\0")],
-        [*content, (b"E", b"")],
-    ]
-    with (
-        socket.create_connection(("127.0.0.1", MILTER_PORT)) as link,
-        link.makefile("rb") as stream,
-    ):
-
-        def await_answer(letter: bytes) -> None:
-            while (got := stream.read(int.from_bytes(stream.read(4)))[:1]) != letter:
-                if got not in (b"i", b"m"):
-                    raise RuntimeError(f"the milter answered {got!r}")
-
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link.sendall(packet(b"O", struct.pack(">III", 6, 0x1FF, 0x1FFFFF)))
-        await_answer(b"O")
-        for step in steps:
-            link.sendall(
-                b"".join(
-                    packet(b"D", command[0] + b"i\x004XyZ12\0") + packet(*command)
-                    for command in step
-                )
-            )
-            if step[-1][0] != b"H":
-                await_answer(b"c")
-        link.sendall(packet(b"A") + packet(b"Q"))
 
 
 def by_spamd(raw: bytes) -> None:
