@@ -90,6 +90,10 @@ SEEDS = {
         b"TO: @relay.example:b@example.test NOTIFY=NEVER ORCPT=rfc822;b+40example.test",
         b"ADDR=IPV6:2001:db8::1 HELO=a+2Eexample IDENT=[UNAVAILABLE]",
     ],
+    "proxy-header": [
+        b"PROXY TCP6 2001:db8::1 ::1 1234 25\r\nEHLO",
+        b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c\xc0\0\2\7\x7f\0\0\1\4\0\0\x19EHLO",
+    ],
     "milter": [_packets(_OFFER, *_MILTER_MESSAGE, b"A", b"K", b"Q")],
     "spamd": [
         b"PING SPAMC/1.5\r\n",

@@ -33,6 +33,7 @@ from spamfilter.servers.milter import session as milter
 from spamfilter.servers.milter import wire
 from spamfilter.servers.milter.message import Message, Recipient
 from spamfilter.servers.proxy.admission import Admission
+from spamfilter.servers.proxy.balancer import parse_proxy_header
 from spamfilter.servers.spamd.reading import RequestReader
 from spamfilter.servers.spamd.wire import Failure
 from spamfilter.smtp.data import Incoming, outgoing
@@ -87,6 +88,13 @@ def smtp_parameters(data: bytes) -> None:
             Admission(_CONFIG, forwarded).check_destination(party)
 
 
+def proxy_header(data: bytes) -> None:
+    with suppress(ProtocolError):
+        if header := parse_proxy_header(data):
+            assert parse_proxy_header(data[: header.size]) == header
+            assert parse_proxy_header(data[: header.size - 1]) is None
+
+
 class _Handler:
     """Takes every message, and marks it."""
 
@@ -120,8 +128,8 @@ def milter_packets(data: bytes) -> None:
         packets = wire.Packets()
         assert list(packets.feed(answer)) and not packets.is_mid_packet
 
-    session = milter.Session(Mock(config=_CONFIG), _Handler(), None, None)
-    session.receive, session.send = _receiver(data), send
+    session = milter.Session(Mock(config=_CONFIG), _Handler(), Mock(read=_receiver(data)))
+    session.send = send
     with suppress(ProtocolError):
         asyncio.run(session.converse())
 
@@ -195,6 +203,7 @@ def arc_chain(data: bytes) -> None:
 TARGETS: dict[str, Callable[[bytes], None]] = {
     "smtp-data": smtp_data,
     "smtp-parameters": smtp_parameters,
+    "proxy-header": proxy_header,
     "milter": milter_packets,
     "spamd": spamd_request,
     "mbox": mbox,

@@ -49,7 +49,6 @@ def start_logging(form: LogFormat) -> None:
     logging._srcfile = None
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
-    logging.getLogger("mail.log").setLevel(logging.ERROR)  # aiosmtpd's, with every command
 
 
 def _writes_to_journal() -> bool:

@@ -22,7 +22,7 @@ from spamfilter.pipeline.incoming import Pipeline
 from spamfilter.pipeline.scanner import Scanner
 from spamfilter.sender.publication import KeyWatcher
 from spamfilter.sender.rates import Rates
-from spamfilter.servers.conversation import BLOCK_BYTES, Conversation
+from spamfilter.servers.conversation import AcceptedWire, Conversation
 from spamfilter.servers.milter import session as milter
 from spamfilter.servers.milter.handler import Handler
 from spamfilter.servers.proxy import session as smtp
@@ -30,6 +30,7 @@ from spamfilter.servers.proxy.proxy import Proxy
 from spamfilter.servers.services import Services, Traffic
 from spamfilter.servers.spamd import session as spamd
 from spamfilter.servers.spamd.accounts import AccountSession
+from spamfilter.smtp.wire import Wire
 from spamfilter.util.deadlines import Deadlines
 
 # Below systemd's TimeoutStopSec. A message that takes longer was never acknowledged.
@@ -100,19 +101,15 @@ def _run(context: WorkerContext, supervisor: int, meter: Meter) -> None:
 
 
 async def _accept(services: Services, way: WayIn, listener: socket.socket) -> asyncio.Server:
+    begin: Callable[[Wire], Conversation]
     if way in (WayIn.PROXY, WayIn.OUTGOING):
-        proxy = Proxy(services, is_outgoing=way is WayIn.OUTGOING)
-        session = partial(smtp.Session, proxy, services.traffic)
-        loop = asyncio.get_running_loop()
-        return await loop.create_server(session, sock=listener, backlog=BACKLOG)
-    begin: Callable[[asyncio.StreamReader, asyncio.StreamWriter], Conversation]
-    if way is WayIn.MILTER:
+        begin = partial(smtp.Session, services, Proxy(services, is_outgoing=way is WayIn.OUTGOING))
+    elif way is WayIn.MILTER:
         begin = partial(milter.Session, services, Handler(services))
     else:
         begin = partial(AccountSession if way is WayIn.SOCKET else spamd.Session, services)
-    return await asyncio.start_server(
-        lambda *ends: begin(*ends).run(), sock=listener, backlog=BACKLOG, limit=BLOCK_BYTES
-    )
+    loop = asyncio.get_running_loop()
+    return await loop.create_server(partial(AcceptedWire, begin), sock=listener, backlog=BACKLOG)
 
 
 async def _drain(traffic: Traffic, inbox: Inbox) -> None:
@@ -120,7 +117,7 @@ async def _drain(traffic: Traffic, inbox: Inbox) -> None:
     while (now := time.monotonic()) < began + MAX_DRAIN_SECONDS:
         await asyncio.sleep(0.05)  # first, so that connections just accepted are counted
         connections = [connection for group in traffic.connections.values() for connection in group]
-        if not (connections or traffic.finishing or inbox.unanswered):
+        if not (connections or inbox.unanswered):
             return
         traffic.takes_new_mail = now < began + _NEW_MAIL_GRACE_SECONDS
         for connection in connections:

@@ -1,15 +1,16 @@
-"""What the milter's and spamd's connections have in common. A fault ends only its own."""
+"""What the connections of all protocols have in common. A fault ends only its own."""
 
 import asyncio
 import logging
-import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 from spamfilter.errors import cause_of, printable
 from spamfilter.sender.client import is_trusted
 from spamfilter.servers.services import MAX_CONNECTIONS, Services
-from spamfilter.util.addresses import ip_address
+from spamfilter.smtp.wire import Wire
+from spamfilter.util.addresses import IPAddress, ip_address
 
 BLOCK_BYTES = 256 * 1024
 
@@ -25,17 +26,13 @@ class Conversation(ABC):
     max_idle_seconds: ClassVar[float]
     grace_seconds = 1.0
 
-    def __init__(
-        self, services: Services, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
-        self.last_active = time.monotonic()
+    def __init__(self, services: Services, wire: Wire) -> None:
         self.group = self.name  # of the connections that count against one limit
         self.max_connections = MAX_CONNECTIONS
         self.services = services
         self.config = services.config
-        self._reader = reader
-        self._writer = writer
-        self._deadline: asyncio.Timeout
+        self.wire = wire
+        self.peer: IPAddress | None = None  # on a Unix socket
 
     @property
     @abstractmethod
@@ -44,17 +41,24 @@ class Conversation(ABC):
     @abstractmethod
     async def converse(self) -> None: ...
 
+    @property
+    def last_active(self) -> float:
+        return self.wire.last_active
+
     async def run(self) -> None:
+        """A client that leaves does not cancel this, so a whole message is always seen through."""
         connections = self.services.traffic.connections[self.group]
         connections.add(self)
         try:
-            self._check_peer()
-            if len(connections) > self.max_connections:
-                raise ProtocolError(f"more than {self.max_connections:,} connections")
-            async with asyncio.timeout(self.max_idle_seconds) as self._deadline:
+            if isinstance(name := self.wire.transport.get_extra_info("peername"), tuple):
+                self.peer = ip_address(name[0])
+            if self.peer and not is_trusted(self.peer, self.config.trusted_networks):
+                self.refuse_stranger()
+            elif len(connections) > self.max_connections:
+                self.refuse_crowd()
+            else:
                 await self.converse()
-                self._writer.close()
-                await self._writer.wait_closed()  # or a worker might end with a reply unsent
+            await self.wire.close()  # or a worker might end with a reply unsent
         except (ProtocolError, OSError) as error:
             cause = cause_of(error) if isinstance(error, OSError) else str(error)
             log.warning("%s: closed a connection: %s", self.name, printable(cause))
@@ -62,32 +66,36 @@ class Conversation(ABC):
             log.exception("%s: closed a connection after a fault", self.name)
         finally:
             connections.discard(self)
-            self._writer.transport.abort()
+            self.wire.transport.abort()
+
+    def refuse_stranger(self) -> None:
+        raise ProtocolError(f"{self.peer} is not in trusted_networks")
+
+    def refuse_crowd(self) -> None:
+        raise ProtocolError(f"more than {self.max_connections:,} connections")
 
     def close_for_restart(self) -> None:
-        self._writer.close()
-
-    async def receive(self, max_bytes: int = BLOCK_BYTES) -> bytes:
-        """Empty at the end."""
-        block = await self._reader.read(max_bytes)
-        self._note_activity()
-        return block
+        self.wire.transport.close()
 
     async def send(self, data: bytes) -> None:
-        if self._writer.is_closing():
-            raise ConnectionResetError("the client left before the answer")
-        self._writer.write(data)
-        await self._writer.drain()
-        self._note_activity()
+        self.wire.write(data)
+        await self.wire.drain()
 
-    def _note_activity(self) -> None:
-        self.last_active = time.monotonic()
-        due = asyncio.get_running_loop().time() + self.max_idle_seconds
-        if due > (self._deadline.when() or 0) + 1:  # a new timer for each block would cost much
-            self._deadline.reschedule(due)
 
-    def _check_peer(self) -> None:
-        name = self._writer.get_extra_info("peername")
-        peer = ip_address(name[0]) if isinstance(name, tuple) else None
-        if peer and not is_trusted(peer, self.config.trusted_networks):
-            raise ProtocolError(f"{peer} is not in trusted_networks")
+class AcceptedWire(Wire):
+    """Begins a conversation as soon as it is connected."""
+
+    def __init__(self, begin: Callable[[Wire], Conversation]) -> None:
+        super().__init__(timeout=0)
+        self._begin = begin
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        conversation = self._begin(self)
+        self.timeout = conversation.max_idle_seconds
+        self._task = self._loop.create_task(conversation.run())
+
+    def eof_received(self) -> bool:
+        """Exim sends QUIT with the final dot, and closes its half, but still needs the answer."""
+        super().eof_received()
+        return True

@@ -1,8 +1,7 @@
 """What a worker offers its servers, and the wording that the proxy and the milter share."""
 
-import asyncio
 from collections import defaultdict
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from spamfilter.config import Config
 from spamfilter.history.transaction import MailTransaction, Recorder
@@ -29,9 +28,11 @@ _DEFERRALS = {
 
 
 class Connection(Protocol):
-    last_active: float
     # A client that is between messages gets this long to start the one that it came with.
     grace_seconds: float
+
+    @property
+    def last_active(self) -> float: ...
 
     @property
     def is_in_transaction(self) -> bool: ...
@@ -44,7 +45,6 @@ class Traffic:
 
     def __init__(self) -> None:
         self.connections: defaultdict[str, set[Connection]] = defaultdict(set)  # by the way in
-        self.finishing: set[asyncio.Task[Any]] = set()
         self.takes_new_mail = True
 
 

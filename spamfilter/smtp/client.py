@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from spamfilter.config.endpoints import NextHop
 from spamfilter.errors import cause_of
 from spamfilter.smtp.reply import NEXT_HOP_DOWN, Refusal, Reply
-from spamfilter.smtp.wire import OutOfTurn, Overflow, Wire
+from spamfilter.smtp.wire import Overflow, Wire
 
 MAX_REPLY_LINES = 100
 
@@ -51,29 +51,32 @@ class Client:
             raise LineDown(self.hop, f"{reply.code} {reply.text}")
 
     async def command(self, line: str) -> Reply:
-        (reply,) = await self.commands([line])
-        return reply
+        return (await self.exchange([f"{line}\r\n".encode("utf-8", "surrogateescape")], 1))[0]
 
     async def commands(self, lines: list[str]) -> list[Reply]:
         if len(lines) > 1 and "PIPELINING" not in self.extensions:
             return [await self.command(line) for line in lines]
-        data = "\r\n".join([*lines, ""]).encode(errors="surrogateescape")
-        return await self.exchange([data], replies=len(lines))
+        data = "\r\n".join([*lines, ""]).encode("utf-8", "surrogateescape")
+        return await self.exchange([data], len(lines))
 
     async def exchange(self, blocks: Iterable[bytes], replies: int) -> list[Reply]:
         """After any failure the connection is closed, so that a message is never half sent."""
+        wire, answers = self._wire, list[Reply]()
         try:
             for number, block in enumerate(blocks):
                 if number:
-                    await self._wire.drain()
-                self._wire.write(block)
-            return [await self._read_reply() for _ in range(replies)]
+                    await asyncio.sleep(0)  # or a quick reader would hold up all other mail
+                    await wire.drain()
+                if wire.unread:  # it would be taken for the answer to this
+                    raise LineDropped(self.hop, "answered out of turn")
+                wire.write(block)
+            while len(answers) < replies:
+                answers.append(await self._read_reply())
+            return answers
         except BaseException as error:
-            self._wire.transport.abort()
+            wire.transport.abort()
             if isinstance(error, ConnectionError):
                 raise LineDropped(self.hop, "closed the connection") from error
-            if isinstance(error, OutOfTurn):
-                raise LineDropped(self.hop, "answered out of turn") from error
             if isinstance(error, Overflow):
                 raise LineDown(self.hop, "sent an endless line") from error
             if isinstance(error, OSError):
@@ -97,12 +100,13 @@ class Client:
     async def _read_reply(self) -> Reply:
         lines = []
         for _ in range(MAX_REPLY_LINES):
-            line = (await self._wire.read_line()).decode(errors="surrogateescape")
+            line = (await self._wire.read_line()).decode("utf-8", "surrogateescape")
             if not (found := _REPLY_LINE.fullmatch(line)):
                 break
-            lines.append(found[3] or "")
-            if found[1] == "421":
+            code, separator, text = found.groups("")
+            lines.append(text)
+            if code == "421":
                 raise LineDropped(self.hop, line.strip())
-            if found[2] != "-":
-                return Reply(int(found[1]), "\n".join(lines))
+            if separator != "-":
+                return Reply(int(code), "\n".join(lines))
         raise LineDown(self.hop, f"does not speak {self.hop.protocol.upper()}: {line[:80]!r}")

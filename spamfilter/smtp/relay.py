@@ -1,6 +1,7 @@
 """A next hop that speaks SMTP or LMTP."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from contextlib import suppress
 
@@ -15,6 +16,8 @@ from spamfilter.smtp.reply import NO_UTF8, SEND_DATA, NextHopRefusal, Refusal, R
 KEEP_IDLE_SECONDS = 2.0
 MAX_PROBE_SECONDS = 5.0
 MAX_MESSAGES_A_CONNECTION = 10  # Exim leaves any more for its next queue run
+# Only Postfix has XFORWARD. A process of its own takes up new settings when the connection ends.
+MAX_MESSAGES_TO_POSTFIX = 100
 
 
 class Relay:
@@ -22,7 +25,8 @@ class Relay:
         self._hop = hop
         self._hostname = hostname
         self._timeout = timeout
-        self._idle: dict[Client, asyncio.TimerHandle] = {}
+        self._idle: dict[Client, float] = {}  # until when; the oldest is first
+        self._timer: asyncio.TimerHandle | None = None
 
     def prepare(self) -> None:
         """A server may well start after us."""
@@ -37,10 +41,8 @@ class Relay:
 
     async def begin(self, envelope: Envelope) -> "RelayedDelivery":
         if self._idle:
-            client, timer = self._idle.popitem()
-            timer.cancel()
             with suppress(LineDropped):
-                return await RelayedDelivery(self, envelope).start(client)
+                return await RelayedDelivery(self, envelope).start(self._idle.popitem()[0])
         return await RelayedDelivery(self, envelope).start(await self.connect())
 
     async def connect(self) -> Client:
@@ -49,16 +51,21 @@ class Relay:
         return client
 
     def release(self, client: Client) -> None:
-        def expire() -> None:
-            del self._idle[client]
-            client.close()
-
-        self._idle[client] = asyncio.get_running_loop().call_later(KEEP_IDLE_SECONDS, expire)
+        self._idle[client] = time.monotonic() + KEEP_IDLE_SECONDS
+        if not self._timer:  # one for each message would cost more
+            self._expire()
 
     def close(self) -> None:
         while self._idle:
-            client, timer = self._idle.popitem()
-            timer.cancel()
+            self._idle.popitem()[0].close()
+
+    def _expire(self) -> None:
+        self._timer = None
+        for client, until in [*self._idle.items()]:
+            if (seconds := until - time.monotonic()) > 0:
+                self._timer = asyncio.get_running_loop().call_later(seconds, self._expire)
+                return
+            del self._idle[client]
             client.close()
 
 
@@ -103,7 +110,9 @@ class RelayedDelivery:
                 refusal.cause = f"delivered only to {', '.join(served)}"
             raise refusal
         self._client.messages_sent += 1
-        if self._client.messages_sent < MAX_MESSAGES_A_CONNECTION:
+        is_postfix = "XFORWARD" in self.extensions
+        most = MAX_MESSAGES_TO_POSTFIX if is_postfix else MAX_MESSAGES_A_CONNECTION
+        if self._client.messages_sent < most:
             self._is_open = False
             self._relay.release(self._client)
         self.abandon()
@@ -138,6 +147,8 @@ class RelayedDelivery:
         return party.argument(self.extensions)
 
     def _xforward(self) -> list[str]:
+        if not self._envelope.forwarded:
+            return []
         known = self.extensions.get("XFORWARD", "").split()
         forwarded = self._envelope.forwarded.items()
         return [f"XFORWARD {name}={value}" for name, value in forwarded if name in known]

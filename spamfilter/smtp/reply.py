@@ -1,5 +1,6 @@
 """SMTP replies, and every one of them that the proxy or the milter makes itself."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -18,13 +19,11 @@ class Reply(NamedTuple):
     def as_temporary(self) -> "Reply":
         return Reply(451, f"4{self.text[1:]}") if self.is_permanent else self
 
+    @lru_cache(maxsize=32)  # noqa: B019 (most replies are the same for every message)
     def encode(self) -> bytes:
-        """Without the last line end."""
-        if "\n" not in self.text:
-            return f"{self.code} {self.text}".encode("utf-8", "surrogateescape")
         *lines, last = self.text.split("\n")
-        text = "".join(f"{self.code}-{line}\r\n" for line in lines) + f"{self.code} {last}"
-        return text.encode(errors="surrogateescape")
+        text = "".join([f"{self.code}-{line}\r\n" for line in lines])
+        return f"{text}{self.code} {last}\r\n".encode("utf-8", "surrogateescape")
 
 
 class Refusal(Exception):
@@ -41,6 +40,8 @@ class NextHopRefusal(Refusal):
 
 
 OK = Reply(250, "2.0.0 Ok")
+DONE = Reply(250, "OK")
+CANNOT_VERIFY = Reply(252, "2.0.0 Cannot verify the address; send the mail to find out")
 BYE = Reply(221, "2.0.0 Bye")
 SEND_DATA = Reply(354, "End data with <CR><LF>.<CR><LF>")
 
@@ -62,6 +63,9 @@ LOGIN_STOPPED = Reply(451, "4.7.1 Mail from this login is stopped for now")
 SEND_SEPARATELY = Reply(452, "4.5.3 Send to this recipient separately")
 SEND_AGAIN = Reply(451, "4.5.3 Try again, so that these recipients can get separate copies")
 
+UNKNOWN_COMMAND = Reply(500, "5.5.2 Command not recognized")
+LINE_TOO_LONG = Reply(500, "5.5.2 Command line too long")
+TOO_MANY_UNKNOWN = Reply(502, "5.5.1 Too many unrecognized commands, goodbye")
 BAD_SYNTAX = Reply(501, "5.5.4 Bad address or parameter")
 GREET_FIRST = Reply(503, "5.5.1 Send EHLO first")
 IN_TRANSACTION = Reply(503, "5.5.1 A message has already been started")

@@ -24,6 +24,7 @@ _VERDICT_NAME = re.compile(VERDICT_NAME.encode())
 _RESULTS = RESULTS_FIELD.lower().encode()
 _NOT_IN_A_NAME = re.compile(r"[^\w.:\[\]-]")
 _MAX_NAME_CHARS = 255
+_FIELDS_BYTES_AT_ONCE = 64 * 1024
 
 
 @dataclass
@@ -81,6 +82,7 @@ class Message:
         self.message_id = ""
         self._max_bytes = max_bytes
         self._spool = Spool()
+        self._fields = bytearray()  # not yet in the spool, where each alone would cost more
         self._is_in_body = False
         self._subject: tuple[bytes, bytes] | None = None
         self._verdict_fields: Counter[bytes] = Counter()
@@ -117,9 +119,13 @@ class Message:
             self._subject = self._subject or (name, value)
         elif lower == b"message-id":
             self.message_id = self.message_id or wire.text(value).strip()
-        self._add(with_crlf(b"%b:%b\n" % (name, value)))
+        self._fields += b"%b:%b\n" % (name, value)
+        if not self.size or len(self._fields) > _FIELDS_BYTES_AT_ONCE:
+            self._add_fields()
 
     def add_body(self, block: bytes) -> None:
+        if self._fields:
+            self._add_fields()
         if not self._is_in_body:
             self._is_in_body = True
             self._add(b"\r\n")
@@ -151,6 +157,10 @@ class Message:
             yield wire.insert_field(title.encode(), lead + text.replace("\r\n", "\n").encode())
         if self.replacement:
             yield from wire.replace_body(self.replacement, header_end(self.replacement) + 2)
+
+    def _add_fields(self) -> None:
+        self._add(with_crlf(bytes(self._fields)))
+        self._fields.clear()
 
     def _add(self, block: bytes) -> None:
         if not self.size:

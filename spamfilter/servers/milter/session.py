@@ -1,13 +1,12 @@
 """One connection from the mail server, which may carry many messages."""
 
-import asyncio
-
 from spamfilter.servers.conversation import Conversation, ProtocolError
 from spamfilter.servers.milter import wire
 from spamfilter.servers.milter.handler import Handler
 from spamfilter.servers.milter.message import Client, Message, Recipient
 from spamfilter.servers.milter.wire import Agreement, Packets
 from spamfilter.servers.services import Services
+from spamfilter.smtp.wire import Wire
 
 MAX_MACROS = 200
 
@@ -19,19 +18,14 @@ class Session(Conversation):
     # The mail server does not connect again for the same client, so the next message would fail.
     grace_seconds = 10.0
 
-    def __init__(
-        self,
-        services: Services,
-        handler: Handler,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-    ) -> None:
-        super().__init__(services, reader, writer)
+    def __init__(self, services: Services, handler: Handler, connection: Wire) -> None:
+        super().__init__(services, connection)
         self._handler = handler
         self._agreement: Agreement | None = None
         self._client = Client()
         self._message: Message | None = None
         self._sender_macros: dict[str, str] = {}
+        self._field_macros = b""  # the packet, which Postfix repeats before each field
 
     @property
     def is_in_transaction(self) -> bool:
@@ -40,8 +34,10 @@ class Session(Conversation):
     async def converse(self) -> None:
         packets = Packets()
         try:
-            while block := await self.receive():
+            while block := await self.wire.read():
                 for command, payload in packets.feed(block):
+                    if command == b"D" and payload and payload == self._field_macros:
+                        continue
                     if command == b"Q":
                         return
                     answer = self._take(command, payload)
@@ -66,6 +62,7 @@ class Session(Conversation):
             raise ProtocolError(f"packet {command!r} before the offer of options")
         match command:
             case b"D":
+                self._field_macros = payload if payload[:1] == b"L" and self._message else b""
                 self._take_macros(payload[:1], wire.strings(payload[1:]))
                 return b""
             case b"L":
@@ -120,4 +117,4 @@ class Session(Conversation):
     def _drop_message(self) -> None:
         if self._message:
             self._message.close()
-        self._message = None
+        self._message, self._field_macros = None, b""

@@ -16,6 +16,7 @@ MAX_PACKET_BYTES = 1024 * 1024  # Postfix's longest, a header field, has 100 kB
 
 _BODY_PACKET_BYTES = 65_535
 _NUMBER = struct.Struct(">I")
+_NUMBER_BYTES = _NUMBER.size
 _OFFER = struct.Struct(">III")
 
 
@@ -71,14 +72,15 @@ class Packets:
 
     def feed(self, block: bytes) -> Iterator[tuple[bytes, bytes]]:
         """Each whole packet's letter and payload."""
-        data, start = self._unread + block, 0
-        while len(data) >= (letter := start + _NUMBER.size):
-            (length,) = _NUMBER.unpack_from(data, start)
+        data, start, read_length = self._unread + block, 0, _NUMBER.unpack_from
+        size = len(data)
+        while (letter := start + _NUMBER_BYTES) <= size:
+            (length,) = read_length(data, start)
             if not 0 < length <= MAX_PACKET_BYTES:
                 raise ProtocolError(
                     f"a packet of {length:,} bytes; the limit is {MAX_PACKET_BYTES:,}"
                 )
-            if len(data) < letter + length:
+            if size < letter + length:
                 break
             start = letter + length
             yield data[letter : letter + 1], data[letter + 1 : start]

@@ -1,17 +1,19 @@
-"""One client's connection. aiosmtpd reads the commands; those that carry mail are ours."""
+"""One client's SMTP connection (RFC 5321): a command at a time, each with one reply."""
 
 import asyncio
 import logging
-import time
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
 from functools import lru_cache
 from ipaddress import IPv4Address
+from typing import ClassVar
 
 from spamfilter.errors import printable
 from spamfilter.sender.client import is_trusted
-from spamfilter.servers.proxy.admission import Admission
-from spamfilter.servers.proxy.aiosmtpd_base import BaseSession
+from spamfilter.servers.conversation import Conversation, ProtocolError
+from spamfilter.servers.proxy.balancer import parse_proxy_header
 from spamfilter.servers.proxy.proxy import Proxy
-from spamfilter.servers.services import MAX_CONNECTIONS, MAX_RECIPIENTS, Traffic
+from spamfilter.servers.services import MAX_RECIPIENTS, Services
 from spamfilter.smtp import reply as replies
 from spamfilter.smtp.client import LineDown
 from spamfilter.smtp.data import Incoming
@@ -26,28 +28,29 @@ from spamfilter.smtp.envelope import (
 )
 from spamfilter.smtp.hop import RELAYED_EXTENSIONS, Delivery
 from spamfilter.smtp.reply import NextHopRefusal, Refusal, Reply
-from spamfilter.util.addresses import IPAddress, ip_address
+from spamfilter.smtp.wire import Overflow, Wire
+from spamfilter.util.addresses import IPAddress
 
-MAX_IDLE_SECONDS = 300
+MAX_COMMAND_BYTES = 4_096  # Postfix takes 2,048
+MAX_UNKNOWN_COMMANDS = 5
 MAX_PROXY_HEADER_SECONDS = 10
 
 _UNKNOWN_CLIENT = IPv4Address("0.0.0.0")
+_FAREWELLS = (replies.BYE, replies.SHUTTING_DOWN, replies.TOO_MANY_UNKNOWN)
 
 log = logging.getLogger(__name__)
 
 
-class Session(BaseSession):
-    commands = ("DATA", "EHLO", "HELO", "MAIL", "NOOP", "QUIT", "RCPT", "RSET", "VRFY", "XFORWARD")
-    grace_seconds = 1.0
+class Session(Conversation):
+    name = "proxy"
+    max_idle_seconds = 300.0
 
-    def __init__(self, proxy: Proxy, traffic: Traffic) -> None:
-        super().__init__(proxy.hostname, MAX_IDLE_SECONDS)
-        self.last_active = time.monotonic()
+    def __init__(self, services: Services, proxy: Proxy, wire: Wire) -> None:
+        super().__init__(services, wire)
         self._proxy = proxy
-        self._traffic = traffic
-        self._connections = traffic.connections["proxy"]
-        self._peer: IPAddress | None = None
         self._stranger: IPAddress | None = None  # whom a load balancer has put through
+        self._helo = ""
+        self._unknown_commands = 0
         self._forwarded = Forwarded()
         self._envelope: Envelope | None = None
         self._delivery: Delivery | None = None
@@ -57,98 +60,169 @@ class Session(BaseSession):
     def is_in_transaction(self) -> bool:
         return self._envelope is not None
 
-    @property
-    def _admission(self) -> Admission:
-        return self._proxy.admission(self._forwarded)
+    def refuse_stranger(self) -> None:
+        # The next hop relays whatever we hand it, so we would be an open relay.
+        log.warning("turned away %s, which is not in trusted_networks", self.peer)
+        self._hang_up(replies.NOT_TRUSTED)
+
+    def refuse_crowd(self) -> None:
+        self._hang_up(replies.TOO_MANY_CONNECTIONS)
 
     def close_for_restart(self) -> None:
-        self.hang_up(replies.SHUTTING_DOWN)
+        self._hang_up(replies.SHUTTING_DOWN)
 
-    def connection_lost(self, error: Exception | None) -> None:
-        super().connection_lost(error)
-        self._connections.discard(self)
-        self.reset()
+    async def converse(self) -> None:
+        is_direct = self._proxy.is_outgoing or not self.config.proxy.proxy_protocol
+        if not (is_direct or await self._admit_proxied()):
+            return
+        reply = Reply(220, f"{self._proxy.hostname} ESMTP spamfilter")
+        try:
+            while reply not in _FAREWELLS:
+                await self.send(reply.encode())
+                if reply is replies.SEND_DATA:
+                    reply = await self._take_message()
+                else:
+                    reply = await self._take_command()
+            self._hang_up(reply)
+        except TimeoutError:
+            self._hang_up(replies.TIMED_OUT)
+        except ConnectionError:
+            pass  # all that came before the end has been answered
+        finally:
+            self._reset()
 
-    async def smtp_EHLO(self, hostname: str) -> None:
-        if not hostname:
-            raise Refusal(replies.BAD_SYNTAX)
-        assert self.session is not None
-        self.reset()
-        self.session.host_name, self.session.extended_smtp = hostname, True
-        relayed = tuple(await self._proxy.hop.extensions())
-        self.last_active = time.monotonic()
-        await self.push(_greeting(self.hostname, self._admission.size_limit, relayed))
+    async def _take_command(self) -> Reply:
+        try:
+            line = (await self.wire.read_line()).rstrip(b"\r\n")
+        except Overflow:
+            await self._skip_line()
+            return replies.LINE_TOO_LONG
+        if len(line) > MAX_COMMAND_BYTES:
+            return replies.LINE_TOO_LONG
+        verb, _, argument = line.partition(b" ")
+        if not (command := self._COMMANDS.get(verb.upper())):
+            self._unknown_commands += bool(line)
+            is_patient = self._unknown_commands < MAX_UNKNOWN_COMMANDS
+            return replies.UNKNOWN_COMMAND if is_patient else replies.TOO_MANY_UNKNOWN
+        try:
+            return await command(self, argument.strip().decode("utf-8", "surrogateescape"))
+        except Exception as error:
+            return self._reply_to(error)
 
-    async def smtp_QUIT(self, arg: str) -> None:
-        self.hang_up(replies.BYE)
+    async def _skip_line(self) -> None:
+        while True:
+            with suppress(Overflow):
+                await self.wire.read_line()
+                return
 
-    async def smtp_XFORWARD(self, argument: str | None) -> None:
+    async def _take_message(self) -> Reply:
+        assert self._envelope and self._delivery
+        with closing(Incoming(self._proxy.admission(self._forwarded).size_limit)) as incoming:
+            rest = None
+            while rest is None:
+                if not (block := await self.wire.read()):
+                    raise ConnectionResetError
+                rest = incoming.feed(block)
+            self.wire.put_back(rest)  # commands may follow the dot in one packet (RFC 2920, 3.1)
+            try:
+                return await self._proxy.finish(self._envelope, self._delivery, incoming)
+            except Exception as error:
+                return self._reply_to(error)
+            finally:
+                self._reset()
+
+    async def _on_helo(self, name: str) -> Reply:
+        self._greeted_by(name)
+        return Reply(250, self._proxy.hostname)
+
+    async def _on_ehlo(self, name: str) -> Reply:
+        self._greeted_by(name)
+        proxy = self._proxy
+        relayed = tuple(await proxy.hop.extensions())
+        return _features(proxy.hostname, proxy.admission(self._forwarded).size_limit, relayed)
+
+    async def _on_xforward(self, argument: str) -> Reply:
         if self._envelope:
             raise Refusal(replies.IN_TRANSACTION)
         if self._stranger:
             raise Refusal(replies.NO_XFORWARD)
         self._forwarded.update(parse_xforward(argument))
-        await self._answer(replies.OK)
+        return replies.OK
 
-    async def smtp_MAIL(self, arg: str | None) -> None:
-        if not (self.session and self.session.host_name):
+    async def _on_mail(self, argument: str) -> Reply:
+        if not self._helo:
             raise Refusal(replies.GREET_FIRST)
         if self._envelope:
             raise Refusal(replies.IN_TRANSACTION)
-        if not self._traffic.takes_new_mail:
-            self.hang_up(replies.SHUTTING_DOWN)
-            return
+        if not self.services.traffic.takes_new_mail:
+            return replies.SHUTTING_DOWN
         if self._stranger:
             address = f"{'IPV6:' if self._stranger.version == 6 else ''}{self._stranger}"
-            self._forwarded.update(ADDR=address, HELO=xtext(self.session.host_name))
-        sender = parse_party("FROM", arg)
-        envelope = Envelope(sender, self._forwarded, self._peer, is_proxied=bool(self._stranger))
+            self._forwarded.update(ADDR=address, HELO=xtext(self._helo))
+        sender = parse_party("FROM", argument)
+        envelope = Envelope(sender, self._forwarded, self.peer, is_proxied=bool(self._stranger))
         if self._proxy.is_outgoing:  # elsewhere, a stranger's own command may arrive as written
             envelope.sender, envelope.login = sender.without("AUTH"), login_in(sender)
-        self._admission.check_declared_size(envelope.sender)
+        self._proxy.admission(self._forwarded).check_declared_size(envelope.sender)
         self._envelope = envelope
         try:
             self._delivery = await self._proxy.hop.begin(envelope)
         except BaseException:
             self._envelope = None
             raise
-        await self._answer(replies.OK)
+        return replies.OK
 
-    async def smtp_RCPT(self, arg: str | None) -> None:
+    async def _on_rcpt(self, argument: str) -> Reply:
         if not (self._envelope and self._delivery):
             raise Refusal(self._out_of_turn(replies.MAIL_FIRST))
-        recipient = parse_party("TO", arg)
+        recipient = parse_party("TO", argument)
         if not recipient.path:
             raise Refusal(replies.BAD_SYNTAX)
         if self._stranger:
-            self._admission.check_destination(recipient)
+            self._proxy.admission(self._forwarded).check_destination(recipient)
         if len(self._envelope.recipients) >= MAX_RECIPIENTS:
             raise Refusal(replies.TOO_MANY_RECIPIENTS)
         reply = await self._delivery.add_recipient(recipient)
         self._envelope.recipients.append(recipient)
-        await self._answer(reply)
+        return reply
 
-    async def smtp_DATA(self, arg: str) -> None:
-        envelope, delivery = self._envelope, self._delivery
-        if not (envelope and delivery):
+    async def _on_data(self, _argument: str) -> Reply:
+        if not (self._envelope and self._delivery):
             raise Refusal(self._out_of_turn(replies.MAIL_FIRST))
-        if not envelope.recipients:
+        if not self._envelope.recipients:
             raise Refusal(self._out_of_turn(replies.NO_RECIPIENTS))
-        await self._answer(replies.SEND_DATA)
-        try:
-            incoming = await self._receive(Incoming(self._admission.size_limit))
-            # From the dot on, the work is seen through even if the client goes away.
-            self._delivery = None
-            task = self.loop.create_task(self._proxy.finish(envelope, delivery, incoming))
-            self._traffic.finishing.add(task)
-            task.add_done_callback(self._traffic.finishing.discard)
-            await self._answer(await asyncio.shield(task))
-        finally:
-            self.reset()
+        return replies.SEND_DATA
 
-    def reply_to(self, error: Exception) -> Reply:
+    async def _on_rset(self, argument: str) -> Reply:
+        if argument:
+            return replies.BAD_SYNTAX
+        self._reset()
+        return replies.DONE
+
+    async def _on_noop(self, _argument: str) -> Reply:
+        return replies.DONE
+
+    async def _on_vrfy(self, argument: str) -> Reply:
+        return replies.CANNOT_VERIFY if argument else replies.BAD_SYNTAX
+
+    async def _on_quit(self, _argument: str) -> Reply:
+        return replies.BYE
+
+    _COMMANDS: ClassVar[dict[bytes, Callable[["Session", str], Awaitable[Reply]]]] = {
+        b"HELO": _on_helo,
+        b"EHLO": _on_ehlo,
+        b"XFORWARD": _on_xforward,
+        b"MAIL": _on_mail,
+        b"RCPT": _on_rcpt,
+        b"DATA": _on_data,
+        b"RSET": _on_rset,
+        b"NOOP": _on_noop,
+        b"VRFY": _on_vrfy,
+        b"QUIT": _on_quit,
+    }
+
+    def _reply_to(self, error: Exception) -> Reply:
         """The one place where a failed command becomes a reply. A fault of ours is temporary."""
-        self.last_active = time.monotonic()
         if not isinstance(error, Refusal):
             log.error("a command failed", exc_info=error)
             return replies.LOCAL_FAULT
@@ -159,58 +233,40 @@ class Session(BaseSession):
             log.warning("%s", printable(error.cause))
         elif isinstance(error, NextHopRefusal):
             log.info("the next hop answered %d %s", error.reply.code, printable(error.reply.text))
-        return self._admission.answer(error)
-
-    async def admit(self) -> bool:
-        assert self.session is not None
-        if isinstance(self.session.peer, tuple):
-            self._peer = ip_address(self.session.peer[0])
-        if self._peer and not is_trusted(self._peer, self._proxy.config.trusted_networks):
-            # The next hop relays whatever we hand it, so we would be an open relay.
-            log.warning("turned away %s, which is not in trusted_networks", self._peer)
-            self.hang_up(replies.NOT_TRUSTED)
-        elif len(self._connections) >= MAX_CONNECTIONS:
-            self.hang_up(replies.TOO_MANY_CONNECTIONS)
-        else:
-            self._connections.add(self)
-            is_direct = self._proxy.is_outgoing or not self._proxy.config.proxy.proxy_protocol
-            return is_direct or await self._admit_proxied()
-        return False
+        return self._proxy.admission(self._forwarded).answer(error)
 
     async def _admit_proxied(self) -> bool:
-        try:
-            header = await asyncio.wait_for(self.read_proxy_header(), MAX_PROXY_HEADER_SECONDS)
-        except Exception:  # the library lets several kinds through
-            header = None
+        data, header = b"", None
+        with suppress(ProtocolError, OSError):
+            async with asyncio.timeout(MAX_PROXY_HEADER_SECONDS):
+                while not header and (block := await self.wire.read()):
+                    header = parse_proxy_header(data := data + block)
         if not header:
             log.warning("closed a connection that did not start with a PROXY header")
-            self.hang_up()
             return False
+        self.wire.put_back(data[header.size :])
         # With no address it is the balancer's own check, which must not be taken for ours.
-        client = ip_address(str(header.src_addr)) or _UNKNOWN_CLIENT
-        if not is_trusted(client, self._proxy.config.trusted_networks):
+        client = header.client or _UNKNOWN_CLIENT
+        if not is_trusted(client, self.config.trusted_networks):
             self._stranger = client
         return True
 
-    async def _receive(self, incoming: Incoming) -> Incoming:
-        try:
-            while (rest := incoming.feed(await self.read_block())) is None:
-                pass
-        except BaseException:
-            incoming.close()
-            raise
-        self.unread(rest)
-        return incoming
+    def _greeted_by(self, name: str) -> None:
+        if not name:
+            raise Refusal(replies.BAD_SYNTAX)
+        self._reset()
+        self._helo = name
 
     def _out_of_turn(self, reply: Reply) -> Reply:
         """A pipelining client may take a 5xx that only follows from a 4xx as final."""
         return reply.as_temporary() if self._was_deferred else reply
 
-    async def _answer(self, reply: Reply) -> None:
-        self.last_active = time.monotonic()
-        await self.push(reply.encode())
+    def _hang_up(self, reply: Reply) -> None:
+        if not self.wire.transport.is_closing():
+            self.wire.write(reply.encode())
+            self.wire.transport.close()
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         if self._delivery:
             self._delivery.abandon()
         self._forwarded, self._envelope, self._delivery = Forwarded(), None, None
@@ -218,7 +274,7 @@ class Session(BaseSession):
 
 
 @lru_cache(maxsize=8)
-def _greeting(hostname: str, size_limit: int | None, relayed: tuple[str, ...]) -> bytes:
+def _features(hostname: str, size_limit: int | None, relayed: tuple[str, ...]) -> Reply:
     lines = [
         hostname,
         "PIPELINING",
@@ -227,4 +283,4 @@ def _greeting(hostname: str, size_limit: int | None, relayed: tuple[str, ...]) -
         "ENHANCEDSTATUSCODES",
         f"XFORWARD {' '.join(XFORWARD_NAMES)}",
     ]
-    return Reply(250, "\n".join(lines)).encode()
+    return Reply(250, "\n".join(lines))

@@ -1,6 +1,5 @@
 """The unix socket, where the kernel says who is asking. Each account may act only as itself."""
 
-import asyncio
 import json
 import os
 import pwd
@@ -14,6 +13,7 @@ from spamfilter.rules.lists import Kind, make_entry
 from spamfilter.servers.services import Services
 from spamfilter.servers.spamd.session import Session
 from spamfilter.servers.spamd.wire import Failure, Request, Status
+from spamfilter.smtp.wire import Wire
 from spamfilter.store.lessons import Via
 
 MAX_QUESTION_BYTES = 1024 * 1024
@@ -26,11 +26,9 @@ class AccountSession(Session):
     name = "socket"
     verbs = (*Session.verbs, "ASK")
 
-    def __init__(
-        self, services: Services, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
-        super().__init__(services, reader, writer)
-        link = writer.get_extra_info("socket")
+    def __init__(self, services: Services, connection: Wire) -> None:
+        super().__init__(services, connection)
+        link = connection.transport.get_extra_info("socket")
         credentials = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         self._uid: int = _CREDENTIALS.unpack(credentials)[1]
         self.may_teach_site = self._uid in (0, os.geteuid())

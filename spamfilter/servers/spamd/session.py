@@ -25,6 +25,7 @@ from spamfilter.servers.spamd.answers import BODIES, Scanned, spam_field
 from spamfilter.servers.spamd.reading import RequestReader
 from spamfilter.servers.spamd.wire import Failure, Request, Status
 from spamfilter.smtp.reply import FLOODING, GREYLISTED, NO_VIRUS_SCAN
+from spamfilter.smtp.wire import Wire
 from spamfilter.store.lessons import Lesson, Origin, Via
 from spamfilter.training.teacher import Outcome
 from spamfilter.util.addresses import ip_address
@@ -43,13 +44,11 @@ class Session(Conversation):
     max_idle_seconds = 300.0
     verbs: tuple[str, ...] = (*BODIES, "TELL")
 
-    def __init__(
-        self, services: Services, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
-        super().__init__(services, reader, writer)
+    def __init__(self, services: Services, connection: Wire) -> None:
+        super().__init__(services, connection)
         self.users = services.pipeline.current_filter().users
         self.may_teach_site = True
-        self._request = RequestReader(self.receive)
+        self._request = RequestReader(connection.read)
 
     @property
     def is_in_transaction(self) -> bool:
@@ -177,7 +176,7 @@ class Session(Conversation):
         log.warning("%s: refused a request: %s", self.name, printable(str(failure)))
         with suppress(OSError):
             await self.send(failure.encode())
-            self._writer.write_eof()
+            self.wire.transport.write_eof()
             async with asyncio.timeout(_LINGER_SECONDS):
-                while await self.receive():
+                while await self.wire.read():
                     pass

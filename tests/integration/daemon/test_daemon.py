@@ -144,7 +144,7 @@ def test_systemd_is_told_of_each_state(site, hop):
 
 def test_a_slow_client_may_go_on_and_a_silent_one_is_sent_away(site, hop):
     impatient = (
-        "from spamfilter.servers.proxy import session; session.MAX_IDLE_SECONDS = 2\n"
+        "from spamfilter.servers.proxy import session; session.Session.max_idle_seconds = 2\n"
         "from spamfilter.cli import main; main()"
     )
     site.serve(command=[sys.executable, "-c", impatient])

@@ -131,6 +131,7 @@ def test_logins_are_tied_to_their_addresses(ways, policy):
 
 
 def test_no_connection_carries_more_messages_than_exim_delivers_at_once(ways):
+    ways.hop.extensions = [name for name in ways.hop.extensions if "XFORWARD" not in name]
     ways.serve()
     for _ in range(11):
         assert ways.smtp(ways.port) == BOTH

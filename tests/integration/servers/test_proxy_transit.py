@@ -332,3 +332,36 @@ def test_a_client_that_closes_its_half_after_the_dot_still_gets_the_answer(site,
             client.link.shutdown(socket.SHUT_WR)
             assert [client.reply()[:3] for _ in range(2)] == ["250", "221" if farewell else ""]
     assert len(hop.delivered) == 2 and "ERROR" not in daemon.log
+
+
+def test_commands_that_carry_no_mail(line):
+    with Client(line[0], greet=False) as client:
+        said = ["MAIL FROM:<>", "HELO", "HELO a.example", "VRFY ann", "VRFY", "", "MAIL FROM:<>"]
+        said += ["RSET now", "RSET", "RCPT TO:<b@example.test>", "NOOP words", "QUIT"]
+        codes = " ".join(client.say(command)[:3] for command in said)
+        assert codes == "503 501 250 252 501 500 250 501 250 503 250 221"
+        assert client.reply() == ""
+
+
+@pytest.mark.parametrize("size", [4_097, 2_000_000])
+def test_no_part_of_a_command_that_is_too_long_is_obeyed(line, size):
+    with Client(line[0]) as client:
+        assert client.say("NOOP ".ljust(4_096, "x")) == "250 OK"
+        assert client.say("QUIT".rjust(size)) == "500 5.5.2 Command line too long"
+        assert client.send(message()).startswith("250")
+
+
+def test_a_client_that_speaks_another_protocol_is_dropped(line):
+    with Client(line[0]) as client:
+        said = ["GET / HTTP/1.1", "STARTTLS", "HELP", b"\xff\xfe", "EXPN all"]
+        assert [client.say(command)[:3] for command in said] == ["500"] * 4 + ["502"]
+        assert client.reply() == ""
+
+
+def test_a_message_is_seen_through_though_its_client_has_left(line):
+    port, hop = line
+    with Client(port) as client:
+        client.begin()
+        client.link.sendall(message("whole") + b".\r\n")
+    wait_for(lambda: hop.delivered)
+    assert hop.delivered[0].raw.endswith(message("whole"))
