@@ -11,6 +11,7 @@ from spamfilter.daemon.shared_lists import SharedLists
 from spamfilter.engine.filter import Filter, filter_from_config
 from spamfilter.errors import DatabaseFault, UserError, printable
 from spamfilter.learners.model import Summary, untaught_model
+from spamfilter.mail.attachments.sandbox import sandbox_for
 from spamfilter.mail.facts import Arrival
 from spamfilter.pipeline.scanner import open_dns_checker
 from spamfilter.sender.memory import BUCKET_BYTES, BUCKETS, SenderMemory
@@ -162,6 +163,7 @@ class LiveFilter:
     def prepare_to_fork(self) -> None:
         """Build now what each worker would otherwise build for itself."""
         self.store.close()
+        sandbox_for(self.config.reading.for_tesseract)
         self.current().scan_arriving(
             b"Content-Type: text/html\r\n\r\nhttp://example.org/", Arrival()
         )

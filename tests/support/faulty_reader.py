@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import time
+from contextlib import suppress
 
 from spamfilter.mail import limits
 from spamfilter.mail.attachments import jail
@@ -24,9 +25,21 @@ DEEDS = {
 }
 
 
+def _count_descriptors():
+    count = 0
+    for descriptor in range(100):
+        with suppress(OSError):
+            os.write(descriptor, b"")
+            count += 1
+    return count
+
+
 def read_files(attachments, with_ocr):
     for name, _, _ in attachments:
         yield File((name,), "begun", {Trait.PAST_LIMIT})
+        if name == "descriptors":
+            yield File((name,), str(_count_descriptors()))
+            continue
         try:
             DEEDS[name]()
             yield File((name,), "done")
@@ -35,6 +48,6 @@ def read_files(attachments, with_ocr):
 
 
 if __name__ == "__main__":
-    limits.MAX_READER_SECONDS = 1
+    limits.MAX_READER_SECONDS = int(sys.argv[1])  # in place of the languages
     reading.read_files = read_files
-    jail.main(sys.argv[1])
+    jail.main("")

@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from spamfilter.mail.additions import FILES_FIELD
 from spamfilter.mail.files import File, FileLink, Trait
 
+# An answer of the sandbox has a line for each file between these two.
+STARTED, ENDED = b"started\n", b"\nended\n"
+
 MAX_FIELD_BYTES = 80_000  # below the limit on a header field
 _MAX_UNPACKED_BYTES = 1_000_000
 _KEPT_TEXT_CHARS = 20_000  # of each file, as much as the learner reads

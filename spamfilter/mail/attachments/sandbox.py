@@ -1,29 +1,37 @@
 """Has a message's attachments read in another process. jail.py is the other side."""
 
 import asyncio
+import errno
 import os
 import socket
+import struct
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 from functools import cache
 
 from spamfilter.errors import UserError, printable
-from spamfilter.mail.attachments.record import from_json
+from spamfilter.mail.attachments.record import ENDED, STARTED, from_json
 from spamfilter.mail.files import File
 from spamfilter.mail.limits import MAX_READER_OUTPUT_BYTES, MAX_READER_SECONDS
 from spamfilter.mail.message import Raw
 
 MAX_START_SECONDS = 30.0
-STARTED = b"started"  # the first line of an answer; each of the others is a file
 
 _PATIENCE_SECONDS = MAX_START_SECONDS + MAX_READER_SECONDS
 _PROGRAM = f"{__package__}.jail"
-_TRIES = 2  # the process may just have ended, for being idle
+_TRIES = 2  # the process may just have been killed, or have ended for being idle
 _BLOCK_BYTES = 256 * 1024
-_ENVIRONMENT = {"LC_ALL": "C.UTF-8", "OMP_THREAD_LIMIT": "1", "OPENBLAS_NUM_THREADS": "1"}
+_DESCRIPTOR = struct.Struct("i")
+_ENVIRONMENT = {
+    "LC_ALL": "C.UTF-8",
+    "OMP_THREAD_LIMIT": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # So that one picture's memory serves the next: new pages are much of a reader's time.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class SandboxDown(UserError):
@@ -34,7 +42,7 @@ class SandboxDown(UserError):
 
 
 class Reading:
-    """An answer as it comes in. What came before a crash still counts."""
+    """An answer as it comes in. What came before a crash still counts, but not before a kill."""
 
     def __init__(self) -> None:
         self._received = bytearray()
@@ -42,33 +50,40 @@ class Reading:
     def add(self, block: bytes) -> bool:
         """Returns whether to wait for more."""
         self._received += block
-        return bool(block) and len(self._received) < MAX_READER_OUTPUT_BYTES
+        return bool(block) and not self.is_whole
 
     @property
-    def is_empty(self) -> bool:
-        return not self._received
+    def is_whole(self) -> bool:
+        return self._received.endswith(ENDED) or len(self._received) >= MAX_READER_OUTPUT_BYTES
 
     def files(self) -> list[File]:
-        """Raises `SandboxDown` if it never started."""
-        *lines, _ = bytes(self._received).split(b"\n")
-        if lines[:1] != [STARTED]:
-            raise SandboxDown(lines[0].decode() if lines else "their process does not start")
+        """Raises `SandboxDown` if it never started, or never ended."""
+        first, *lines = bytes(self._received).split(b"\n")
+        if not self._received.startswith(STARTED):
+            raise SandboxDown(first.decode() or "their process does not start")
+        if not self.is_whole:
+            raise SandboxDown("their process has been killed")
         files: dict[tuple[str, ...], File] = {}
-        with suppress(ValueError):
-            for file in map(from_json, lines[1:]):
+        with suppress(ValueError):  # at the end, or at a line that a crash has cut short
+            for file in map(from_json, lines):
                 files[file.path] = file
         return list(files.values())
 
 
 class Sandbox:
-    """Its process starts with the first attachment, and ends when it has long been idle."""
+    """Its process starts with the first attachment, and ends when it has long been idle.
+
+    Processes that are forked from this one share it. Whichever starts it leaves the socket to it
+    on a shelf, where the others find it. No lock is needed: if two start one at once, the one
+    that is not found ends.
+    """
 
     def __init__(self, ocr_languages: str) -> None:
         self._ocr_languages = ocr_languages
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._control: socket.socket | None = None
-        self._owner = 0
+        self._process: subprocess.Popen[bytes] | None = None  # the last that was started here
+        self._to_shelf, self._shelf = socket.socketpair(
+            type=socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK
+        )
 
     def read(self, raw: Raw, *, with_ocr: bool = False) -> list[File]:
         """Raises `SandboxDown`."""
@@ -81,7 +96,7 @@ class Sandbox:
                     connection.shutdown(socket.SHUT_WR)
                 while reading.add(connection.recv(_BLOCK_BYTES)):
                     connection.settimeout(max(deadline - time.monotonic(), 0.001))
-            if not reading.is_empty:
+            if reading.is_whole:
                 break
         return reading.files()
 
@@ -99,33 +114,46 @@ class Sandbox:
                         connection.shutdown(socket.SHUT_WR)
                     while reading.add(await loop.sock_recv(connection, _BLOCK_BYTES)):
                         pass
-            if not reading.is_empty:
+            if reading.is_whole:
                 break
         return reading.files()
 
     def _connect(self, with_ocr: bool) -> socket.socket:
         """To a new process, which reads one message."""
+        if self._process:
+            self._process.poll()  # or it would stay a zombie
         try:
             ours, theirs = socket.socketpair()
-            with theirs, self._lock:
-                for _ in range(_TRIES):
-                    control = self._control if self._owner == os.getpid() else None
-                    with suppress(ConnectionError):
-                        request = [bytes([with_ocr])]
-                        socket.send_fds(control or self._start(), request, [theirs.fileno()])
-                        break
-                    self._owner = 0
+            with theirs:
+                request = [bytes([with_ocr])], [theirs.fileno()]
+                with suppress(ConnectionError):
+                    if control := self._from_shelf(socket.MSG_PEEK):
+                        with control:
+                            socket.send_fds(control, *request)
+                        return ours
+                while ended := self._from_shelf():
+                    ended.close()
+                with self._start() as control, suppress(ConnectionError):
+                    socket.send_fds(control, *request)
+                    socket.send_fds(self._to_shelf, [b"."], [control.fileno()])
         except OSError as error:
             raise SandboxDown(error) from error
         return ours
 
+    def _from_shelf(self, flags: int = 0) -> socket.socket | None:
+        """Not by `socket.recv_fds`, which ignores its flags."""
+        room = socket.CMSG_LEN(_DESCRIPTOR.size)
+        try:
+            _, extras, _, _ = self._shelf.recvmsg(1, room, flags | socket.MSG_CMSG_CLOEXEC)
+        except BlockingIOError:
+            return None
+        if not extras:
+            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+        return socket.socket(fileno=_DESCRIPTOR.unpack(extras[0][2])[0])
+
     def _start(self) -> socket.socket:
         """A new program rather than a fork, so that its memory holds no mail and no secret."""
-        if self._control:
-            self._control.close()
-        if self._process:
-            self._process.poll()
-        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", _PROGRAM, self._ocr_languages],
@@ -134,9 +162,8 @@ class Sandbox:
                 cwd="/",
                 env=_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             )
-        self._control.setblocking(False)
-        self._owner = os.getpid()
-        return self._control
+        control.setblocking(False)
+        return control
 
 
 @cache

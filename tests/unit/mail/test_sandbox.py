@@ -1,6 +1,12 @@
 """The process that reads attachments: what it cannot do, and what its failures cost."""
 
 import asyncio
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -10,15 +16,46 @@ from spamfilter.mail.files import File, FileLink, Trait
 from spamfilter.mail.limits import Limit
 from spamfilter.mail.parse import parse
 from tests.support.mail import multipart, sample_text
+from tests.support.site import wait_for
+
+
+def started(seconds):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sandbox, "_PROGRAM", "tests.support.faulty_reader")
+        own = sandbox.Sandbox(str(seconds))
+        own.read(attached("nothing"))
+    return own
 
 
 @pytest.fixture(scope="module")
 def faulty():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sandbox, "_PROGRAM", "tests.support.faulty_reader")
-        started = sandbox.Sandbox("")
-        started.read(attached("nothing"))
-    return started
+    return started(seconds=1)
+
+
+@pytest.fixture(scope="module")
+def patient():
+    return started(seconds=60)
+
+
+def readers_of(own):
+    pid = own._process.pid
+    return {*map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())}
+
+
+@contextmanager
+def hanging(own):
+    """Yields the answer to come, and what waits for the next process that reads for it."""
+    wait_for(lambda: not readers_of(own))
+    seen = set()
+
+    def next_reader():
+        (pid,) = wait_for(lambda: readers_of(own) - seen)
+        wait_for(lambda: "Seccomp:\t2" in Path(f"/proc/{pid}/status").read_text())
+        seen.add(pid)
+        return pid
+
+    with ThreadPoolExecutor() as pool:
+        yield pool.submit(own.read, attached("hang")), next_reader
 
 
 def attached(*names):
@@ -38,6 +75,32 @@ def test_a_failure_costs_one_message_a_hit(faulty, deed):
     assert mail.files == [File((deed,), "begun", unread), File(("nothing",), "", unread)]
     assert (mail.text, mail.exceeded) == ("See", {Limit.FILE})
     assert faulty.read(attached("nothing")) == [File(("nothing",), "done")]
+
+
+def test_a_killed_reader_is_our_fault_and_not_the_messages(patient):
+    with hanging(patient) as (answer, next_reader):
+        for _ in ("the first try", "the second"):
+            os.kill(next_reader(), signal.SIGKILL)
+        with pytest.raises(sandbox.SandboxDown):
+            answer.result()
+
+
+def test_a_reader_has_no_line_to_another_message(patient):
+    with hanging(patient) as (answer, next_reader):
+        other = next_reader()
+        (found,) = patient.read(attached("descriptors"))
+        os.kill(other, signal.SIGSEGV)
+        answer.exception()
+    assert found.type == "3"  # its own, and /dev/null twice
+
+
+def test_forked_processes_share_one_process():
+    own = sandbox.Sandbox("")
+    child = multiprocessing.get_context("fork").Process(target=own.read, args=[attached("a.bin")])
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+    assert own.read(attached("a.bin")) == [File(("a.bin",))] and not own._process
 
 
 def test_its_process_is_started_again():
