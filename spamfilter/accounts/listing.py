@@ -17,7 +17,13 @@ from spamfilter.rules.lists import Entry, Kind, Lists, check_entry, make_entry, 
 from spamfilter.sender.record import from_plain
 from spamfilter.store.database import Store
 from spamfilter.store.history import Disposition, read_scan
-from spamfilter.store.list_entries import add_entry, count_entries, read_entries, remove_entry
+from spamfilter.store.list_entries import (
+    add_entry,
+    count_entries,
+    read_entries,
+    read_entries_like,
+    remove_entry,
+)
 from spamfilter.store.search import Query, find_events
 from spamfilter.util.addresses import domains_of
 
@@ -80,13 +86,13 @@ def remove_entries(config: Config, entries: Sequence[Entry]) -> list[str]:
 def entries_like(store: Store, entries: Iterable[Entry]) -> set[Entry]:
     """The stored ones that an edit can change: those for the same sender and recipient."""
     with store.reading() as connection:
-        return _like(connection, entries)
+        return read_entries_like(connection, entries)
 
 
 def put_back(store: Store, before: set[Entry], after: set[Entry]) -> bool:
     """Undoes an edit, given `entries_like` around it. False if there has been another since."""
     with store.writing() as connection:
-        if _like(connection, before | after) != after:
+        if read_entries_like(connection, before | after) != after:
             return False
         for entry in after - before:
             remove_entry(connection, entry)
@@ -123,11 +129,6 @@ def typed_entry(users: Users, maker: str, /, *typed: str) -> Entry:
 
 def describe(entry: Entry) -> str:
     return f"{entry.kind} {entry.value}" + (f" for {entry.user}" if entry.user else "")
-
-
-def _like(connection: Connection, entries: Iterable[Entry]) -> set[Entry]:
-    wanted = {(entry.user, entry.value) for entry in entries}
-    return {other for other in read_entries(connection) if (other.user, other.value) in wanted}
 
 
 def _check(config: Config, entry: Entry, is_by_user: bool) -> None:

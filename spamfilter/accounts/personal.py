@@ -38,11 +38,12 @@ def covered_names(connection: Connection, users: Users, given: str) -> list[str]
 
 def changed_users(connection: Connection, users: Users, after: int) -> dict[str, list[str]]:
     """As `stored_names`, but only those with a change since a revision."""
-    revisions = user_lessons.read_revisions(connection)
+    if not (changed := user_lessons.find_changed(connection, after)):
+        return {}
     return {
         user: names
         for user, names in stored_names(connection, users).items()
-        if any(revisions[name] > after for name in names)
+        if not changed.isdisjoint(names)
     }
 
 
@@ -59,11 +60,9 @@ def own_reputation(connection: Connection, spam_filter: Filter, names: list[str]
 
 def site_reputation(connection: Connection, spam_filter: Filter) -> bytes:
     votes = correspondents.read_votes(connection)
-    believed = {
-        name: spam_filter.users.name_of(name)
-        for name in {vote.user for vote in votes}
-        if user_lessons.is_believed(connection, name)
-    }
+    voters = {vote.user for vote in votes}
+    voters -= user_lessons.find_disbelieved(connection, voters)
+    believed = {name: spam_filter.users.name_of(name) for name in voters}
     counted = (vote._replace(user=believed[vote.user]) for vote in votes if vote.user in believed)
     routes = correspondents.read_route_votes(connection, [ADMINISTRATOR])
     return pack_sites(counted, routes, spam_filter.rules.known)

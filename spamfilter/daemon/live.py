@@ -1,13 +1,17 @@
 """A filter that follows the database. Only the supervisor reads that; workers share its model."""
 
 import logging
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from spamfilter.accounts.personal import changed_users
 from spamfilter.config import Config
+from spamfilter.config.aliases import ADMINISTRATOR
 from spamfilter.daemon.shared import Lock, SharedBuckets, SharedMapping, SharedValue, shared_zeros
 from spamfilter.daemon.shared_lists import SharedLists
+from spamfilter.daemon.shared_users import UnreadUsers
 from spamfilter.engine.filter import Filter, filter_from_config
 from spamfilter.errors import DatabaseFault, UserError, printable
 from spamfilter.learners.model import Summary, untaught_model
@@ -24,8 +28,17 @@ from spamfilter.store.memory import catch_up
 from spamfilter.store.models import DamagedModel, StoredModel
 from spamfilter.training.categories import load_classifier
 from spamfilter.training.fitted import load_ensemble
-from spamfilter.training.loading import FilterChanges, Revisions, SiteChanges, read_changes
+from spamfilter.training.loading import (
+    FilterChanges,
+    OwnData,
+    Revisions,
+    SiteChanges,
+    read_changes,
+    read_own,
+)
 from spamfilter.training.trainer import Trainer
+
+USERS_CPU_SECONDS = 0.1  # at a time, while users are still to be read
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +56,18 @@ def open_last_good(config: Config, fault: DatabaseFault) -> Store:
 
 
 class LiveFilter:
-    def __init__(self, config: Config, store: Store, last_good: Store | None = None) -> None:
-        """With `last_good`, it begins as that is, and asks the store nothing until it follows."""
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        last_good: Store | None = None,
+        *,
+        is_gradual: bool = False,
+    ) -> None:
+        """With `last_good`, it begins as that is, and asks the store nothing until it follows.
+
+        If it `is_gradual`, a large site's users are left for `follow` to read, some at a time.
+        """
         self.config = config
         untaught = filter_from_config(config)
         self.dns_checker = open_dns_checker(config, shared_zeros)
@@ -60,8 +83,10 @@ class LiveFilter:
         self._summaries: SharedValue[Summary] = SharedValue()
         self._site = [SharedValue[Any]() for _ in SiteChanges._fields]
         self._lists = SharedLists(untaught.lists)
+        self.unread = UnreadUsers({})
         self._followed: SharedValue[int] = SharedValue()
         self._revision: int | None = None
+        self._edition: object | None = None
         self._revisions: Revisions = {}
         self._was_stale = False
         self._fitted_revision: int | None = None
@@ -70,11 +95,12 @@ class LiveFilter:
         self._state_file = file_of(config.database)
         if last_good:
             self._follow(last_good)
+            self._read_all_users(last_good)
             self.has_unsaved_state = False
             if self._was_stale:
                 raise UserError("the last good state has no model for these settings")
         else:
-            self._begin()
+            self._begin(is_gradual)
             self.save_state()
 
     @property
@@ -84,7 +110,14 @@ class LiveFilter:
 
     def follow(self) -> None:
         """In the supervisor: pass on whatever has changed."""
-        self._follow(self.store)
+        known, self._edition = self._edition, None  # until this has succeeded
+        # Not before the first look, which has the words for a store that is lost.
+        edition = None if self._revision is None else self.store.backend.edition()
+        if edition is None or edition != known:
+            self._follow(self.store)
+        self._edition = edition
+        if self.unread.names:
+            self._read_some_users(self.store)
 
     def save_state(self) -> None:
         """For a start while the database server is down."""
@@ -95,16 +128,16 @@ class LiveFilter:
         except (UserError, OSError) as error:
             log.warning("the last good state is not saved: %s", printable(str(error)))
 
-    def _begin(self) -> None:
+    def _begin(self, is_gradual: bool) -> None:
         try:
-            self._load_models()
+            self._load_models(is_gradual)
         except DamagedLessons:  # in a way that their readers cannot pass over
             with self.store.writing() as connection:
                 for loss in drop_damaged_lessons(connection, find_damaged_lessons(connection)):
                     log.error("dropped %s, which could not be read", loss.text)
-            self._load_models()
+            self._load_models(is_gradual)
 
-    def _load_models(self) -> None:
+    def _load_models(self, is_gradual: bool) -> None:
         model = untaught_model(self.config, self.untaught.options)
         trainer = Trainer(self.store, replace(self.untaught, model=model))
         trainer.refresh_quickly()
@@ -114,6 +147,8 @@ class LiveFilter:
         except DamagedModel:
             trainer.load()
             self.follow()
+        if not is_gradual:
+            self._read_all_users(self.store)
 
     def _follow(self, store: Store) -> None:
         with store.reading() as connection:
@@ -127,7 +162,11 @@ class LiveFilter:
                     self._stored.catch_up(connection)
                 self._summaries.post(self._stored.model.summary)
             users = changed_users(connection, self._filter.users, after=self._revision or 0)
-            self._post(read_changes(connection, self._filter, self._revisions, users))
+            if self._revision is None:
+                self.unread, users = UnreadUsers(users), {}
+            own = {user: read_own(connection, self._filter, users[user]) for user in users}
+            self._post(read_changes(connection, self._filter, self._revisions, self._revision))
+            self._post_own(own)
             is_stale = self._stored.is_stale(connection)
             revision = latest_change(connection, Subject.FITTED)
         if revision != self._fitted_revision and self._filter.ensemble.wanted:
@@ -142,14 +181,33 @@ class LiveFilter:
     def _post(self, changes: FilterChanges) -> None:
         if changes.site.entries is not None:
             self._lists.post(changes.site.entries)
+        elif changes.list_edits:
+            self._lists.post_edits(changes.list_edits)
         for shared, value in zip(self._site, changes.site._replace(entries=None), strict=True):
             if value is not None:
                 shared.post(value)
-        if changes.overlays:
-            self._overlays.post(changes.overlays)
-        if changes.reputations:
-            self._reputations.post(changes.reputations)
+        if changes.site_reputation is not None:
+            self._reputations.post({ADMINISTRATOR: changes.site_reputation})
         self._revisions = changes.revisions
+
+    def _post_own(self, by_user: Mapping[str, OwnData]) -> None:
+        if by_user:
+            self._overlays.post({user: own.overlay for user, own in by_user.items()})
+            self._reputations.post({user: own.reputation for user, own in by_user.items()})
+        self.unread.note_read(by_user)
+
+    def _read_some_users(self, store: Store) -> None:
+        own, deadline = {}, time.process_time() + USERS_CPU_SECONDS
+        with store.reading() as connection:
+            for user in self.unread.in_turn():
+                own[user] = read_own(connection, self._filter, self.unread.names[user])
+                if time.process_time() > deadline:
+                    break
+        self._post_own(own)
+
+    def _read_all_users(self, store: Store) -> None:
+        while self.unread.names:
+            self._read_some_users(store)
 
     def _load_ensemble(self, store: Store) -> None:
         """Workers that are forked from now on share it."""
@@ -167,6 +225,11 @@ class LiveFilter:
         self.current().scan_arriving(
             b"Content-Type: text/html\r\n\r\nhttp://example.org/", Arrival()
         )
+
+    async def has_data_of(self, recipients: Iterable[str]) -> bool:
+        """In a worker. Soon after a start, it may have to wait."""
+        users = map(self.untaught.users.name_of, recipients)
+        return self.unread.are_none or await self.unread.wait_for({*users})
 
     def current(self) -> Filter:
         """In a worker, or the web server."""

@@ -17,7 +17,6 @@ from spamfilter.errors import UserError, printable
 from spamfilter.quarantine.logins import alert_of_breaches
 from spamfilter.recall.alerts import send_alerts
 from spamfilter.recall.automatic import MAX_LESSON_AGE_SECONDS, order_automatic
-from spamfilter.recall.moving import Mover, summary
 from spamfilter.store import logins, reports
 from spamfilter.store.database import Store
 from spamfilter.store.recalls import has_due, latest_correction
@@ -60,7 +59,7 @@ class Recaller:
         elif self._has_work:
             self._has_work, now = False, time.time()
             since = max(min(self._handled, now) - OVERLAP_SECONDS, now - MAX_LESSON_AGE_SECONDS)
-            live.prepare_to_fork()
+            live.store.close()
             self._process = fork(partial(_run, live, since), listeners)
 
     def stop(self) -> None:
@@ -70,6 +69,8 @@ class Recaller:
 
 
 def _run(live: LiveFilter, since: float) -> None:
+    from spamfilter.recall.moving import Mover, summary  # with IMAP, which few sites use
+
     heed_signals()
     config, users = live.config, live.untaught.users
     try:

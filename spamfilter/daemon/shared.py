@@ -65,18 +65,32 @@ class SharedValue(Generic[T]):
 
 
 class SharedBuckets:
-    """Byte strings of one size. They are read without a lock, so a rare reading is half old."""
+    """Byte strings up to one size. They are read without a lock, so a rare reading is half old.
+
+    Short ones lie close together, so that a small site does not touch a page for each.
+    """
 
     def __init__(self, count: int, size: int) -> None:
-        self._memory = mmap.mmap(-1, count * size)
-        self._size = size
+        self._rooms = [
+            (room, mmap.mmap(-1, count * room)) for room in (size // 16, size // 4, size)
+        ]
+        self._lengths = memoryview(mmap.mmap(-1, count * 4)).cast("I")
 
     def __getitem__(self, number: int) -> bytes:
-        return self._memory[number * self._size : (number + 1) * self._size]
+        length = self._lengths[number]
+        room, memory = self._room_for(length)
+        return memory[number * room : number * room + length]
 
     def __setitem__(self, number: int, data: bytes) -> None:
-        start = number * self._size
-        self._memory[start : start + self._size] = data.ljust(self._size, b"\0")
+        room, memory = self._room_for(len(data))
+        memory[number * room : number * room + len(data)] = data
+        self._lengths[number] = len(data)
+
+    def _room_for(self, length: int) -> tuple[int, mmap.mmap]:
+        for pair in self._rooms:
+            if length <= pair[0]:
+                return pair
+        raise ValueError(f"no bucket holds {length} bytes")
 
 
 class SharedMapping(Mapping[str, bytes]):

@@ -17,13 +17,19 @@ class SharedLists:
         self._posted: dict[Entry, bool] = {}
 
     def post(self, entries: list[Entry]) -> None:
+        listed = self.current().own_entries
+        self.post_edits({entry: entry not in listed for entry in listed ^ set(entries)})
+
+    def post_edits(self, is_listed: dict[Entry, bool]) -> None:
         """All edits of an edition go together, since a worker may have missed some."""
-        self._posted |= self.current().edits_towards(entries)
+        lists = self.current()
+        self._posted |= is_listed
         if len(self._posted) <= MAX_EDITS:
             self._edits.post((self._edition, self._posted))
-        else:
-            self._posted = {}
-            self._editions.post((self._edition + 1, entries))
+            return
+        kept = (entry for entry in lists.own_entries if entry not in is_listed)
+        self._posted = {}
+        self._editions.post((self._edition + 1, [*kept, *filter(is_listed.get, is_listed)]))
 
     def current(self) -> Lists:
         edits = self._edits.news()  # first, so that their edition is there to be read

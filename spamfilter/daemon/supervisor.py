@@ -72,7 +72,7 @@ class Supervisor:
         signal.signal(signal.SIGALRM, _give_up)
         config = self._load_config()
         start_logging(config.log.format)
-        self._live = self._load(config, may_create=True)
+        self._live = self._load(config, may_create=True, is_gradual=True)
         self._listeners.change_to(self._live.config)
         note_gap(self._departures, None, config)
         try:
@@ -90,7 +90,8 @@ class Supervisor:
                 self._copier.tend(self._live, self._listeners.by_way.values())
                 self._extractor.tend(self._live, self._listeners.by_way.values())
                 self._recaller.tend(self._live, self._listeners.by_way.values())
-                self._tend_writer(for_seconds=POLL_SECONDS)
+                is_reading = self._live.unread.names and time.monotonic() > self._follows_from
+                self._tend_writer(for_seconds=0 if is_reading else POLL_SECONDS)
         finally:
             self._stop()
 
@@ -100,9 +101,10 @@ class Supervisor:
         else:
             self._wants_stop = True
 
-    def _load(self, config: Config, *, may_create: bool) -> LiveFilter:
+    def _load(self, config: Config, *, may_create: bool, is_gradual: bool = False) -> LiveFilter:
+        """A reload need not be gradual, since the old workers go on meanwhile."""
         try:
-            live = _from_database(config, may_create)
+            live = _from_database(config, may_create, is_gradual)
         except DatabaseFault as fault:
             with closing(open_last_good(config, fault)) as last_good:
                 log.warning("starting from the last good state: %s", fault)
@@ -195,11 +197,17 @@ class Supervisor:
         ):
             log.error("the web server ended with status %s", web.process.exitcode)
             self._web = None
+        if self._lacks_web and not self._wants_stop:
             self._start_workers()
+
+    @property
+    def _lacks_web(self) -> bool:
+        """It judges mail for any user, and so waits until all have been read."""
+        return bool(self._live.config.web.listen) and not (self._web or self._live.unread.names)
 
     def _tend_writer(self, for_seconds: float) -> None:
         if self._writer.is_needed(for_seconds):
-            self._live.prepare_to_fork()
+            self._live.store.close()
             self._writer.start(self._live.untaught, self._listeners.by_way.values())
 
     def _start_workers(self) -> None:
@@ -220,7 +228,7 @@ class Supervisor:
         while len(self._workers) < self._live.config.workers:
             taken = [worker.meter for worker in (*self._workers, *self._retiring)]
             self._workers.append(Worker(context, self._meters.take(taken)))
-        if self._live.config.web.listen and not self._web:
+        if self._lacks_web:
             self._web = WebServer(context, self._meters)
 
     def _retire_workers(self) -> None:
@@ -234,6 +242,7 @@ class Supervisor:
             self._web = None
 
     def _stop(self) -> None:
+        self._wants_stop = True  # also after a fault
         systemd.notify("STOPPING=1")
         log.info("stopping, once the messages in flight are done")
         self._listeners.close()
@@ -249,7 +258,7 @@ class Supervisor:
         log.info("stopped")
 
 
-def _from_database(config: Config, may_create: bool) -> LiveFilter:
+def _from_database(config: Config, may_create: bool, is_gradual: bool) -> LiveFilter:
     if done := upgrade(config):
         log.info("upgraded the database from format %s; its backup is %s", *done)
     if not may_create:
@@ -258,7 +267,7 @@ def _from_database(config: Config, may_create: bool) -> LiveFilter:
         if not config.database_file:
             config.backups.mkdir(mode=0o711, exist_ok=True)  # for this host's own files
     with closing(Store(config.database)) as store:  # which connects again when it is next used
-        return LiveFilter(config, store)
+        return LiveFilter(config, store, is_gradual=is_gradual)
 
 
 @contextmanager

@@ -76,7 +76,7 @@ def _run(context: WorkerContext, supervisor: int, meter: Meter) -> None:
         pulse()
         config, inbox = context.live.config, context.inbox
         offer_lesson = inbox.offer if config.learning.automatic else None
-        scanner = Scanner(context.live.dns_checker)
+        scanner = Scanner(context.live.dns_checker, context.live.has_data_of)
         key_watcher = KeyWatcher(config) if config.dns.enabled else None
         watching = key_watcher and loop.create_task(key_watcher.watch())
         pipeline = Pipeline(

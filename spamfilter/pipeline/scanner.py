@@ -5,7 +5,7 @@ import logging
 import multiprocessing
 import os
 import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 
 
 class Busy(Exception):
-    """The message waited too long for its turn, or the sandbox is down."""
+    """The message waited too long for its turn or its recipients' data, or the sandbox is down."""
 
 
 class _Overdue(BaseException):
@@ -50,8 +50,14 @@ class _Overdue(BaseException):
 
 
 class Scanner:
-    def __init__(self, dns_checker: "DnsChecker | None") -> None:
+    def __init__(
+        self,
+        dns_checker: "DnsChecker | None",
+        has_data_of: Callable[[Iterable[str]], Awaitable[bool]] | None = None,
+    ) -> None:
+        """`has_data_of` recipients, if the filter may not have their own data yet."""
         self._dns_checker = dns_checker
+        self._has_data_of = has_data_of
         self._turn = asyncio.Semaphore()
         self._readers = asyncio.Semaphore(MAX_READERS)
         self._is_scanning = False
@@ -59,6 +65,8 @@ class Scanner:
 
     async def scan(self, spam_filter: Filter, raw: Raw, arrival: Arrival) -> Evidence:
         """Raises `Busy`."""
+        if self._has_data_of and not await self._has_data_of(arrival.recipients):
+            raise Busy
         read, files = await self._read(spam_filter, raw)
         answers = await self._look_up(spam_filter, raw, arrival, read)
         return await self._run(

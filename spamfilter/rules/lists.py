@@ -173,10 +173,10 @@ class Lists:
     def blocks_urls(self) -> bool:
         return Kind.BLOCK_URL in self._kinds
 
-    def edits_towards(self, entries: Iterable[Entry]) -> dict[Entry, bool]:
-        """Those after which its own entries would be these."""
-        own = {Entry(*key, value) for key, values in self._own.items() for value in values}
-        return {entry: entry not in own for entry in own.symmetric_difference(entries)}
+    @property
+    def own_entries(self) -> set[Entry]:
+        """Without those of its base."""
+        return {Entry(*key, value) for key, values in self._own.items() for value in values}
 
     def edit(self, is_listed: Mapping[Entry, bool]) -> None:
         """Adds and removes entries. Doing so again changes nothing."""

@@ -68,6 +68,10 @@ class Backend(ABC):
         remedy = "put a backup back with `spamfilter db restore`, or start afresh with `db init`"
         return self.fault(f"{cause}; {remedy}", StoreLost)
 
+    def edition(self) -> object | None:
+        """It stays equal for as long as nobody else writes. None if that is not cheap to tell."""
+        return None
+
     def close(self) -> None:
         """Close the connections, which must not cross a fork. They reopen when needed."""
         self.engine.dispose()

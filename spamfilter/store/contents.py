@@ -17,6 +17,7 @@ _WITH_LARGE_ROWS = (tables.held, tables.fitted, tables.snapshots)
 _OWN_BOOKKEEPING = (
     tables.store,
     tables.changes,
+    tables.list_edits,
     tables.models,
     tables.snapshots,
     tables.actions,

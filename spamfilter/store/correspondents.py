@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import BindParameter, Connection, Table, bindparam, false, select
 
 from spamfilter.learners.protocol import Label
 from spamfilter.sender.reputation import Correspondent, RouteVote, Vote
@@ -14,6 +14,28 @@ from spamfilter.store.user_lessons import note_change
 
 MAX_KEPT = 5_000  # of each, for one user; the latest stay
 MAX_VOTES = 20_000
+
+_NAMES: BindParameter[list[str]] = bindparam("names", expanding=True)
+_CORRESPONDENTS = (
+    select(*correspondents.c["address", "name", "messages"])
+    .where(correspondents.c.username.in_(_NAMES))
+    .order_by(correspondents.c.address)
+)
+_SENT_IDS = select(sent_ids.c.message_id).where(sent_ids.c.username.in_(_NAMES))
+_LATEST = select().order_by(lessons.c.time.desc()).limit(MAX_VOTES)
+_VOTES = _LATEST.add_columns(*lessons.c["username", "author", "label"]).where(
+    lessons.c.axis == SPAM_AXIS
+)
+_ALL_VOTES = _VOTES.where(lessons.c.is_proven & (lessons.c.source == Origin.PERSON))
+# Worded so that SQLite takes the index by user, and does not go through everyone's votes.
+_VOTES_OF_USERS = _VOTES.where(
+    lessons.c.username.in_(_NAMES),
+    lessons.c.is_proven != false(),
+    lessons.c.source == Origin.PERSON,
+)
+_ROUTE_VOTES = _LATEST.add_columns(*lessons.c["routes", "author", "label"]).where(
+    lessons.c.username.in_(_NAMES) & (lessons.c.routes > "")
+)
 
 
 def add_sent(
@@ -61,32 +83,25 @@ def publish(connection: Connection, users: Collection[str]) -> None:
 
 
 def read_correspondents(connection: Connection, users: Collection[str]) -> list[Correspondent]:
-    query = select(correspondents).where(correspondents.c.username.in_(users))
-    rows = connection.execute(query.order_by(correspondents.c.address))
-    return [Correspondent(row.address, row.name, row.messages) for row in rows]
+    return [*map(Correspondent._make, connection.execute(_CORRESPONDENTS, {"names": [*users]}))]
 
 
 def read_sent_ids(connection: Connection, users: Collection[str]) -> list[str]:
-    return list(
-        connection.scalars(select(sent_ids.c.message_id).where(sent_ids.c.username.in_(users)))
-    )
+    return list(connection.scalars(_SENT_IDS, {"names": [*users]}))
 
 
 def read_votes(connection: Connection, users: Collection[str] | None = None) -> list[Vote]:
     """Latest first."""
-    query = select(lessons.c.username, lessons.c.author, lessons.c.label).where(
-        lessons.c.is_proven & (lessons.c.source == Origin.PERSON) & (lessons.c.axis == SPAM_AXIS)
-    )
-    query = query if users is None else query.where(lessons.c.username.in_(users))
-    rows = connection.execute(query.order_by(lessons.c.time.desc()).limit(MAX_VOTES))
+    if users is None:
+        rows = connection.execute(_ALL_VOTES)
+    else:
+        rows = connection.execute(_VOTES_OF_USERS, {"names": [*users]})
     return [Vote(user, author, Label(label)) for user, author, label in rows if author]
 
 
 def read_route_votes(connection: Connection, users: Collection[str]) -> list[RouteVote]:
     """Latest first."""
-    theirs = lessons.c.username.in_(users) & (lessons.c.routes > "")
-    query = select(lessons.c.routes, lessons.c.author, lessons.c.label).where(theirs)
-    rows = connection.execute(query.order_by(lessons.c.time.desc()).limit(MAX_VOTES))
+    rows = connection.execute(_ROUTE_VOTES, {"names": [*users]})
     return [RouteVote(routes.split(), author, Label(label)) for routes, author, label in rows]
 
 

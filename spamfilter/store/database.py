@@ -35,7 +35,8 @@ class Subject(StrEnum):
     """What a change is about."""
 
     LESSONS = "lessons"
-    LISTS = "lists"
+    LISTS = "lists"  # an entry, a user's threshold or a rule's points
+    ENTRIES = "entries"  # of the lists, in a way that their edits do not tell
     CORRESPONDENTS = "correspondents"
     MODELS = "models"  # rebuilt from the same lessons
     FITTED = "fitted"  # a model of `train`

@@ -16,6 +16,7 @@ from spamfilter.store.database import Subject, record_change
 from spamfilter.store.held import read_held
 from spamfilter.store.history import State
 from spamfilter.store.lessons import SPAM_AXIS, Origin, remove_message_if_unused
+from spamfilter.store.list_entries import note_other_change
 from spamfilter.store.memory import count_lessons, editing
 from spamfilter.store.sqlite import SqliteFile
 from spamfilter.store.tables import held, history, lessons, messages, scans, submissions
@@ -45,7 +46,7 @@ def erase_choices(connection: Connection, is_theirs: IsTheirs) -> Counter[str]:
             table.delete().where(table.c.username.in_(names))
         ).rowcount
     names = _names(connection, tables.users.c.username, is_theirs)
-    note_change(connection, names, record_change(connection, Subject.LISTS))
+    note_change(connection, names, note_other_change(connection))
     return erased
 
 

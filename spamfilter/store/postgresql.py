@@ -53,6 +53,7 @@ class PostgresqlServer(Backend):
         except ImportError as error:
             raise missing_extra("PostgreSQL", "postgresql", error) from error
         event.listen(self.engine, "connect", _configure)
+        _limit_partial_indexes()
 
     @property
     def has_room(self) -> bool:
@@ -95,6 +96,13 @@ def continue_numbering(connection: Connection) -> None:
     for column in (tables.messages.c.id, *(table.c.number for table in numbered)):
         sequence = func.pg_get_serial_sequence(column.table.name, column.name)
         connection.execute(select(func.setval(sequence, func.max(column))))
+
+
+def _limit_partial_indexes() -> None:
+    """As they are for SQLite. Said in the schema, it would load this dialect into every process."""
+    for table in tables.metadata.tables.values():
+        for options in (index.dialect_options for index in table.indexes):
+            options["postgresql"]["where"] = options["sqlite"]["where"]
 
 
 def _configure(connection: Any, record: Any) -> None:

@@ -5,7 +5,7 @@ import random
 import shutil
 import sqlite3
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,15 @@ class SqliteFile(Backend):
         with self.transaction(Purpose.READ) as connection:  # the file does not shrink
             inside: int = connection.exec_driver_sql(_UNUSED_BYTES).scalar_one()
         return min(inside, disk.free) >= _MIN_REUSED_BYTES
+
+    def edition(self) -> object | None:
+        with suppress(OSError, sqlite3.Error, DBAPIError):
+            found = self.file.stat()  # since SQLite notices neither removal nor damage
+            with closing(self.engine.raw_connection()) as pooled:
+                connection: Any = pooled.driver_connection
+                version = connection.execute("PRAGMA data_version").fetchall()
+            return connection, version, found.st_ino, found.st_size, found.st_ctime_ns
+        return None
 
     def find_damage(self) -> list[str]:
         try:

@@ -170,6 +170,17 @@ list_entries = Table(
     Column("time", Double, nullable=False),
 )
 
+# The latest changes to those, so that the daemon need not read them all again.
+list_edits = Table(
+    "list_edits",
+    metadata,
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("username", Text, nullable=False),
+    Column("value", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("is_listed", Boolean, nullable=False),
+)
+
 chosen_thresholds = Table(
     "chosen_thresholds",
     metadata,
@@ -268,13 +279,11 @@ fingerprints = Table(
         "fingerprints_of_copies",
         *("time", "campaign"),
         sqlite_where=text("id != campaign"),
-        postgresql_where=text("id != campaign"),
     ),
     Index(
         "fingerprints_by_spread",
         "spread",
         sqlite_where=text("spread IS NOT NULL"),
-        postgresql_where=text("spread IS NOT NULL"),
     ),
 )
 

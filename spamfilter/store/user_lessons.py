@@ -11,7 +11,7 @@ from spamfilter.config.aliases import ADMINISTRATOR
 from spamfilter.engine.corrections import MAX_LESSONS, pack_overlay
 from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.learners.protocol import Label
-from spamfilter.learners.sharing import Reach, is_credible
+from spamfilter.learners.sharing import MIN_CONTRARY_LESSONS, Reach, is_credible
 from spamfilter.mail.parse import parse_header
 from spamfilter.store.lessons import SPAM_AXIS, Lesson, Origin, Via
 from spamfilter.store.tables import lessons, messages, users
@@ -85,6 +85,10 @@ def read_revisions(connection: Connection) -> dict[str, int]:
     return {row.username: row.revision for row in connection.execute(select(users))}
 
 
+def find_changed(connection: Connection, after: int) -> set[str]:
+    return set(connection.scalars(select(users.c.username).where(users.c.revision > after)))
+
+
 def read_overlay(connection: Connection, names: Collection[str]) -> bytes:
     rows = connection.execute(_OVERLAY, {"names": list(names)})
     return pack_overlay((Label(label), fingerprint) for label, fingerprint in rows)
@@ -128,6 +132,14 @@ def is_believed(connection: Connection, user: str) -> bool:
         if contrary and not is_credible(contrary, connection.execute(_COUNT, given).scalar_one()):
             return False
     return True
+
+
+def find_disbelieved(connection: Connection, names: Collection[str]) -> set[str]:
+    """As `is_believed`, for many at once. Few have contradicted the site often enough."""
+    query = select(lessons.c.username).where(lessons.c.is_contrary).group_by(lessons.c.username)
+    query = query.having(func.count() >= MIN_CONTRARY_LESSONS)
+    suspects = (name for name in connection.scalars(query).all() if name in names) if names else ()
+    return {name for name in suspects if not is_believed(connection, name)}
 
 
 def find_junked_mailings(connection: Connection, author: str) -> list[tuple[int, str]]:

@@ -21,7 +21,7 @@ from spamfilter.rules.lists import Entry, Lists
 from spamfilter.sender.popular import PopularDomains
 from spamfilter.store.campaigns import read_campaigns
 from spamfilter.store.database import Store, Subject, latest_change
-from spamfilter.store.list_entries import read_entries
+from spamfilter.store.list_entries import read_edits, read_entries
 from spamfilter.store.memory import read_memory
 from spamfilter.store.models import DamagedModel, StoredModel
 from spamfilter.store.popular import read_popular
@@ -62,17 +62,32 @@ class SiteChanges(NamedTuple):
         return spam_filter
 
 
+class OwnData(NamedTuple):
+    """A user's."""
+
+    overlay: bytes
+    reputation: bytes
+
+
 class FilterChanges(NamedTuple):
     revisions: Revisions
     site: SiteChanges
-    overlays: dict[str, bytes]  # by user
-    reputations: dict[str, bytes]
+    site_reputation: bytes | None
+    list_edits: dict[Entry, bool] | None  # in place of all entries, where they are known
+
+
+def read_own(connection: Connection, spam_filter: Filter, names: list[str]) -> OwnData:
+    """`names` are one user's stored ones."""
+    return OwnData(read_overlay(connection, names), own_reputation(connection, spam_filter, names))
 
 
 def read_changes(
-    connection: Connection, spam_filter: Filter, since: Revisions, users: Mapping[str, list[str]]
+    connection: Connection, spam_filter: Filter, since: Revisions, followed: int | None = None
 ) -> FilterChanges:
-    """A subject that `since` lacks counts as changed. `users` come with their stored names."""
+    """Of what is the whole site's. A subject that `since` lacks counts as changed.
+
+    `followed` is the store's revision at the last reading, if there was one.
+    """
     subjects = (
         Subject.LESSONS,
         Subject.CAMPAIGNS,
@@ -82,22 +97,22 @@ def read_changes(
     )
     revisions = {subject: latest_change(connection, subject) for subject in subjects}
     changed = {subject for subject in subjects if revisions[subject] != since.get(subject)}
-    overlays = {user: read_overlay(connection, names) for user, names in users.items()}
-    reputations = {user: own_reputation(connection, spam_filter, users[user]) for user in users}
-    site = SiteChanges()
+    site, reputation, edits = SiteChanges(), None, None
     if not changed.isdisjoint([Subject.LESSONS, Subject.CAMPAIGNS]):
         site = site._replace(campaigns=read_campaigns(connection, spam_filter.users))
     if Subject.LESSONS in changed:
-        reputations[ADMINISTRATOR] = site_reputation(connection, spam_filter)
+        reputation = site_reputation(connection, spam_filter)
     if Subject.LISTS in changed:
         thresholds = chosen_thresholds(connection, spam_filter.users)
-        site = site._replace(entries=read_entries(connection), thresholds=thresholds)
+        edits = None if followed is None else read_edits(connection, after=followed)
+        entries = read_entries(connection) if edits is None else None
+        site = site._replace(entries=entries, thresholds=thresholds)
         site = site._replace(rule_points=points_in_force(connection, spam_filter.config))
     if Subject.CLASSIFIER in changed:
         site = site._replace(classifier=(read_classifier(connection, spam_filter)[1],))
     if Subject.POPULAR in changed:
         site = site._replace(popular=read_popular(connection))
-    return FilterChanges(revisions, site, overlays, reputations)
+    return FilterChanges(revisions, site, reputation, edits)
 
 
 def load_untaught(config: Config) -> Filter:
@@ -129,7 +144,8 @@ def load_filter(config: Config, recipient: str = "") -> Filter:
         with store.reading() as connection:
             loaded = {Subject.CLASSIFIER: latest_change(connection, Subject.CLASSIFIER)}
             names = stored_names(connection, spam_filter.users).get(user, [])
-            changes = read_changes(connection, spam_filter, loaded, {user: names})
+            changes = read_changes(connection, spam_filter, loaded)
+            own = read_own(connection, spam_filter, names)
             memory = read_memory(connection)
     return replace(
         changes.site.applied_to(spam_filter, spam_filter.lists),
@@ -137,6 +153,6 @@ def load_filter(config: Config, recipient: str = "") -> Filter:
         classifier=classifier,
         key=store.key,
         memory=memory,
-        overlays=changes.overlays,
-        reputations=changes.reputations,
+        overlays={user: own.overlay},
+        reputations={user: own.reputation, ADMINISTRATOR: changes.site_reputation or b""},
     )

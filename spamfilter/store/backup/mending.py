@@ -14,7 +14,7 @@ from spamfilter.mail.parse import parse_header
 from spamfilter.store import damage, held, lessons, tables
 from spamfilter.store.database import Subject, ensure_key, record_change
 from spamfilter.store.history import Disposition, Line, Record, State, add_records
-from spamfilter.store.list_entries import IS_DAMAGED_ENTRY
+from spamfilter.store.list_entries import IS_DAMAGED_ENTRY, note_other_change
 from spamfilter.store.models import remove_models
 from spamfilter.store.packing import unpack_leading
 from spamfilter.store.tables import history, scans
@@ -131,7 +131,7 @@ def drop_damaged_entries(connection: Connection) -> list[Loss]:
     if not (names := find_damaged_entries(connection)):
         return []
     connection.execute(tables.list_entries.delete().where(IS_DAMAGED_ENTRY))
-    record_change(connection, Subject.LISTS)
+    note_other_change(connection)
     return [Loss(f"the list entries {damage.listed(names)}")]
 
 

@@ -39,14 +39,19 @@ def forked(supervisor):
     return worker
 
 
-@given(st.lists(st.tuples(st.sets(st.sampled_from(ENTRIES)), st.booleans()), max_size=8))
+@given(st.lists(st.tuples(st.sets(st.sampled_from(ENTRIES)), *[st.booleans()] * 2), max_size=8))
 def test_edits_give_what_a_fresh_start_would(steps):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shared_lists, "MAX_EDITS", 3)
         supervisor = shared_lists.SharedLists(FILES)
         worker = forked(supervisor)
-        for entries, is_read in steps:
-            supervisor.post([*entries])
+        before = set()
+        for entries, is_read, is_known in steps:
+            if is_known:
+                supervisor.post_edits({entry: entry in entries for entry in entries ^ before})
+            else:
+                supervisor.post([*entries])
+            before = entries
             if is_read:
                 assert answers(worker.current()) == answers(Lists(entries, base=FILES))
 
