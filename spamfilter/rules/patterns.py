@@ -1,19 +1,25 @@
 """Patterns on RE2, which runs in time linear in the text, whatever the pattern."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, Self
 
 import re2
 
 from spamfilter.mail.text import folded
+from spamfilter.rules.literals import literals_of
+from spamfilter.rules.prefilter import Prefilter
+from spamfilter.util.lazy import lazy
 
 # A larger set outgrows RE2's cache of states, and matching becomes many times slower.
 PATTERNS_PER_SET = 32
 CHARS_PER_SET = 2_000
+MAX_UNFILTERED_SETS = 4  # the prefilter takes about as long
 MAX_PATTERN_MEMORY = 8 << 20
 SET_MEMORY = 1 << 20  # each worker fills this with a cache of its own
+
+_Match = Callable[[bytes], list[int] | None]  # gives the numbers of the patterns that match
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _CAPITAL = re.compile(r"(?<!\\)(?<!\\p)[A-Z]")  # and not part of an escape
@@ -70,43 +76,69 @@ class Tally:
 
 
 class PatternSet:
-    """Finds which of many patterns match, reading the text once for each few dozen."""
+    """Finds which of many patterns match."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._sets: list[tuple[Any, Sequence[str]]] = []
-        self._singles: list[tuple[Any, str]] = []
-        batch: list[str] = []
-        for pattern in dict.fromkeys(patterns):
-            is_full = sum(map(len, batch)) + len(pattern) > CHARS_PER_SET
-            if batch and (is_full or len(batch) == PATTERNS_PER_SET):
-                self._compile(batch)
-                batch = []
-            batch.append(pattern)
-        self._compile(batch)
+        distinct = list(dict.fromkeys(patterns))
+        is_large = len(_in_batches(distinct)) > MAX_UNFILTERED_SETS
+        literals = {pattern: is_large and literals_of(pattern) for pattern in distinct}
+        filtered = {pattern: found for pattern, found in literals.items() if found}
+        self._unfiltered = _in_batches(pattern for pattern in distinct if pattern not in filtered)
+        self._prefilter = Prefilter(filtered.values()) if filtered else None
+        self._singly = [_Batch([pattern]) for pattern in filtered]
+        self._for_long_texts = _in_batches(filtered)
 
     def matching(self, texts: Iterable[str]) -> set[str]:
         found: set[str] = set()
         for text in set(texts):
             data = text.encode("utf-8", "replace")
-            for compiled, patterns in self._sets:
-                if numbers := compiled.Match(data):
-                    found.update(map(patterns.__getitem__, numbers))
-            for single, pattern in self._singles:
-                if single.search(data):
-                    found.add(pattern)
+            for batch in self._unfiltered:
+                batch.note_matches(data, found)
+            if not self._prefilter:
+                continue
+            if (passages := self._prefilter.passages(data)) is None:
+                for batch in self._for_long_texts:
+                    batch.note_matches(data, found)
+            else:
+                for number, passage in passages.items():
+                    self._singly[number].note_matches(passage, found)
         return found
 
-    def _compile(self, patterns: Sequence[str]) -> None:
-        compiled = re2.Set.SearchSet(_options(SET_MEMORY))
-        for pattern in patterns:
-            compiled.Add(pattern)
-        try:
-            compiled.Compile()
-        except re2.error:  # together they are too large
-            if len(patterns) == 1:
-                self._singles.append((re2.compile(patterns[0].encode(), _options()), patterns[0]))
-            else:
-                self._compile(patterns[: len(patterns) // 2])
-                self._compile(patterns[len(patterns) // 2 :])
+
+class _Batch:
+    """Patterns for which a text is read once. Many are never needed, so they are compiled late."""
+
+    def __init__(self, patterns: list[str]) -> None:
+        self._patterns = patterns
+
+    def note_matches(self, data: bytes, found: set[str]) -> None:
+        for number in self._match(data) or ():
+            found.add(self._patterns[number])
+
+    @lazy
+    def _match(self) -> _Match:
+        return _compiled(self._patterns)
+
+
+def _in_batches(patterns: Iterable[str]) -> list[_Batch]:
+    batches: list[list[str]] = []
+    for pattern in patterns:
+        last = batches[-1] if batches else []
+        if 0 < len(last) < PATTERNS_PER_SET and sum(map(len, last), len(pattern)) <= CHARS_PER_SET:
+            last.append(pattern)
         else:
-            self._sets.append((compiled, patterns))
+            batches.append([pattern])
+    return [*map(_Batch, batches)]
+
+
+def _compiled(patterns: Sequence[str]) -> _Match:
+    together = re2.Set.SearchSet(_options(SET_MEMORY))
+    for pattern in patterns:
+        together.Add(pattern)
+    try:
+        together.Compile()
+    except re2.error:  # they are too large
+        each = [re2.compile(pattern.encode(), _options()) for pattern in patterns]
+        return lambda data: [number for number, one in enumerate(each) if one.search(data)]
+    match: _Match = together.Match
+    return match
