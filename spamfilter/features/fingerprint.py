@@ -4,7 +4,7 @@ import re
 import struct
 import zlib
 from collections.abc import Collection
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -196,8 +196,8 @@ def _opening_of(mail: Mail) -> tuple[int, ...]:
     if not text.isascii():
         text = _HAS_UNSPACED.sub(r" \g<0> ", text)
     words = text.encode(errors="replace").translate(_SIGNS_TO_SPACES).split()
-    kept = (word for word in words if word.isalpha() or not _WITH_DIGIT_OR_AT.search(word))
-    return tuple([zlib.crc32(word) & 0xFFFF or 1 for word in islice(kept, OPENING_WORDS)])
+    kept = islice(filterfalse(_WITH_DIGIT_OR_AT.search, words), OPENING_WORDS)
+    return tuple([number & 0xFFFF or 1 for number in map(zlib.crc32, kept)])
 
 
 def _of_set(texts: set[str]) -> int:

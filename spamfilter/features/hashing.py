@@ -8,7 +8,7 @@ of position, modulo 2**64.
 import re
 import zlib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class Words(NamedTuple):
     ends: NDArray[np.intp]
 
 
+@lru_cache(maxsize=2)  # a lesson has two groups of the same words, and one of the header's
 def words(text: str) -> Words:
     codes = _code_points(f" {text} ")
     kinds = _kinds().take(codes, mode="clip")
@@ -69,6 +70,10 @@ def four_grams(text: str) -> Hashes:
 def whole(text: str) -> int:
     """The hash of a string that is not split into words."""
     return zlib.crc32(text.encode("utf-8", "replace"))
+
+
+def wholes(texts: Sequence[str]) -> Hashes:
+    return np.array([zlib.crc32(text.encode("utf-8", "replace")) for text in texts], np.uint64)
 
 
 def salt(name: str) -> int:

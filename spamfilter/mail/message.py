@@ -104,12 +104,18 @@ class Mail:
 
     def mailboxes(self, name: str) -> list[Mailbox]:
         """The addresses in a field, split before decoding so that a name cannot pose as one."""
-        return [
-            Mailbox(decode_words(display_name), address.lower())
-            for value in self.field_values.get(name, [])[:MAX_ADDRESS_FIELDS]
-            for display_name, address in _split_addresses(value[-MAX_ADDRESS_FIELD_CHARS:])
-            if "@" in address
-        ]
+        if name not in self._mailboxes:
+            self._mailboxes[name] = [
+                Mailbox(decode_words(display_name), address.lower())
+                for value in self.field_values.get(name, [])[:MAX_ADDRESS_FIELDS]
+                for display_name, address in _split_addresses(value[-MAX_ADDRESS_FIELD_CHARS:])
+                if "@" in address
+            ]
+        return self._mailboxes[name]
+
+    @lazy
+    def _mailboxes(self) -> dict[str, list[Mailbox]]:
+        return {}
 
     @lazy
     def authors(self) -> list[Mailbox]:

@@ -1,6 +1,7 @@
 """Reads the messages at a PATH: a file, an mbox, a Maildir, a folder, or standard input."""
 
 import mmap
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ _LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*\r?\n)*")
 _FIELD = re.compile(rb"(?:^|\r)[A-Za-z][!-9;-~]*[ \t]*:", re.MULTILINE)
 _MBOX_LINE_WITH_CR = re.compile(rb"From [^\r\n]*+\r[A-Za-z]")  # as old Macintosh programs save it
 _FIELD_WITHIN_BYTES = 1_000
+_MAX_UNMAPPED_BYTES = 1_000_000  # mapping a small file takes longer than reading it
 _MAIL_FIELD = re.compile(rb"(?im)(?:^|\r)(?:from|subject|received|date|message-id)[ \t]*:")
 
 
@@ -111,9 +113,9 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _contents(file: Path) -> Raw:
-    if not file.stat().st_size:
-        return b""
-    with file.open("rb") as stream:
+    with file.open("rb", buffering=0) as stream:
+        if os.fstat(stream.fileno()).st_size <= _MAX_UNMAPPED_BYTES:
+            return stream.read()
         return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
 
 

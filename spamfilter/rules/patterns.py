@@ -90,18 +90,17 @@ class PatternSet:
 
     def matching(self, texts: Iterable[str]) -> set[str]:
         found: set[str] = set()
-        for text in set(texts):
-            data = text.encode("utf-8", "replace")
-            for batch in self._unfiltered:
-                batch.note_matches(data, found)
-            if not self._prefilter:
-                continue
-            if (passages := self._prefilter.passages(data)) is None:
-                for batch in self._for_long_texts:
-                    batch.note_matches(data, found)
-            else:
-                for number, passage in passages.items():
-                    self._singly[number].note_matches(passage, found)
+        encoded = [text.encode("utf-8", "replace") for text in set(texts)]
+        for batch in self._unfiltered:
+            batch.note_matches(encoded, found)
+        if self._prefilter:
+            for data in encoded:
+                if (passages := self._prefilter.passages(data)) is None:
+                    for batch in self._for_long_texts:
+                        batch.note_matches([data], found)
+                else:
+                    for number, passage in passages.items():
+                        self._singly[number].note_matches([passage], found)
         return found
 
 
@@ -111,9 +110,9 @@ class _Batch:
     def __init__(self, patterns: list[str]) -> None:
         self._patterns = patterns
 
-    def note_matches(self, data: bytes, found: set[str]) -> None:
-        for number in self._match(data) or ():
-            found.add(self._patterns[number])
+    def note_matches(self, texts: list[bytes], found: set[str]) -> None:
+        for numbers in filter(None, map(self._match, texts)):
+            found.update(map(self._patterns.__getitem__, numbers))
 
     @lazy
     def _match(self) -> _Match:

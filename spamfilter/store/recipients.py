@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from spamfilter.errors import printable
 from spamfilter.mail.limits import MAX_HEADER_BYTES
@@ -21,6 +21,7 @@ _ADDRESS_FIELDS = frozenset(
 )
 _WORD = re.compile(r'[^\s<>,;:"()]+')  # also finds the addresses in a field that is malformed
 _RECEIVED_FOR = re.compile(r"\bfor\s+<?([^\s<>;]+)", re.IGNORECASE)  # RFC 5321, 4.4
+_RECIPIENTS = select(history.c.username).where(history.c.identity == bindparam("identity"))
 
 
 class Parties(NamedTuple):
@@ -37,9 +38,7 @@ def with_recipients(text: bytes, users: Iterable[str]) -> bytes:
 
 def read_recipients(connection: Connection, identity: bytes) -> list[str]:
     """The users who have this message in their history; for outgoing mail, an empty name."""
-    return list(
-        connection.scalars(select(history.c.username).where(history.c.identity == identity))
-    )
+    return list(connection.scalars(_RECIPIENTS, {"identity": identity}))
 
 
 def read_parties(connection: Connection) -> Iterator[tuple[int, Parties]]:

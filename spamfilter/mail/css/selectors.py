@@ -91,7 +91,10 @@ def may_match(selector: str, names: set[str]) -> bool:
         if _HARD_TO_SKIM.search(selector)
         else _NAME.findall(_FROM_ARGUMENTS_ON.sub(" ", selector))
     )
-    return all(name in names or (name[0] == ":" and name not in _NEVER) for name in asked)
+    for name in asked:  # noqa: SIM110 (twice as fast as `all`)
+        if name not in names and (name[0] != ":" or name in _NEVER):
+            return False
+    return True
 
 
 @lru_cache(maxsize=_CACHED_SELECTORS)
