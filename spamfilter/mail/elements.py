@@ -56,6 +56,11 @@ class Document:
     def close(self) -> None:
         """lxml calls this at the end."""
 
+    def discard(self) -> None:
+        """The parser is part of a cycle, which would keep all this until the collector came."""
+        self.events.clear()
+        self.starts.clear()
+
     def _note_sheet(self) -> None:
         texts = []
         for event in reversed(self.events):

@@ -66,7 +66,10 @@ def read_html(source: str, allowance: Allowance) -> Page:
     if allowance.tags < 0:
         return _with_unparsed(Page(), source.replace("\0", ""))
     document = Document(source, allowance)
-    page = _Layout().page_of(document, Cascade(document, allowance))
+    cascade = Cascade(document, allowance)
+    page = _Layout().page_of(document, cascade)
+    cascade.discard()
+    document.discard()
     for comment in document.for_outlook:
         page.urls += urls_in_source(" ".join(_CLICKABLE_TAG.findall(comment)))
     return _with_unparsed(page, document.unparsed) if document.unparsed else page

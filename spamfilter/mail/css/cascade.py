@@ -99,6 +99,11 @@ class Cascade:
             return self.page
         return state
 
+    def discard(self) -> None:
+        """Breaks the tree's cycles, which the collector would take longer to find."""
+        for node in self._nodes:
+            node.children.clear()
+
     def _afford(self, chars: int) -> None:
         self._allowance.style_chars -= max(chars, _LEAST_STYLE_CHARS)
         if self._allowance.style_chars < 0:
@@ -136,7 +141,8 @@ class Cascade:
         if (candidates := self._candidates.get(key)) is None:
             candidates = self._candidates[key] = self._candidates_for(tag, attributes)
         certain, possible = candidates
-        self._matcher.spend(len(certain) // _RULES_A_STEP)
+        if len(certain) >= _RULES_A_STEP:
+            self._matcher.spend(len(certain) // _RULES_A_STEP)
         if not possible:
             return certain
         node, matches = self._nodes[number], self._matcher.matches

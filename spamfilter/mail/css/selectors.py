@@ -171,13 +171,13 @@ class Matcher:
         return is_reached
 
     def _has(self, simple: Any, node: Node) -> bool:
-        if name := _name_asked(simple):
-            return name == node.tag or name in self.names(node.tag, node.attributes)
         if isinstance(simple, parser.AttributeSelector):
             if (value := node.attributes.get(simple.name)) is None:
                 return False
             self.spend(len(value) // _CHARS_A_STEP)
             return _COMPARISONS[simple.operator](value.lower(), simple.value)
+        if name := _name_asked(simple):
+            return name == node.tag or name in self.names(node.tag, node.attributes)
         if isinstance(simple, parser.RelationalSelector):
             return any(self._has_relative(relative, node) for relative in simple.selector_list)
         if hasattr(simple, "selector_list"):  # :is(), :where() or :not()
