@@ -120,7 +120,7 @@ class Filter:
         except Exception:
             log.exception("a scan of the header failed")
             facts = self.sender_checker.facts(b"", Mail(), arrival, None, is_stored=False)
-            return scan(Mail(), replace(facts, is_cut=arrival.is_cut, viruses=arrival.viruses))
+            return scan(Mail(), facts)
 
     def scan_saved(
         self,
@@ -145,8 +145,6 @@ class Filter:
     ) -> Facts:
         """`is_stored` if nothing was to be looked up for it, whatever the settings say."""
         facts = self.sender_checker.facts(raw, mail, arrival, answers, is_stored=is_stored)
-        key_names = answers.key_names if answers else ()
-        facts = replace(facts, is_cut=arrival.is_cut, viruses=arrival.viruses, key_names=key_names)
         now = arrival_time(mail) if is_stored else time.time()
         return self._recogniser.recognised(raw, mail, facts, now)
 

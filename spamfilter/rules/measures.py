@@ -20,7 +20,7 @@ MAX_MEASURED_CHARS = 5_000
 
 _SHOWN_HOST = re.compile(r"(?:https?://|(?=www\.))((?:[a-z0-9-]{1,63}\.)+[a-z]{2,20})(?:[/:?]\S*)?")
 _DOMAIN_AFTER_AT = re.compile(r"@((?:[a-z0-9-]{1,63}\.){1,5}[a-z]{2,20})")
-_QUOTED_LINE = re.compile(r"^>.*", re.MULTILINE)
+_QUOTED_LINE = re.compile(r"\n(>.*)")  # a fixed beginning is found much faster than `^`
 _QUOTED_AUTHOR = re.compile(
     r"\b(?:from|von|de|van) ?: [^@<]{0,60}<([^<>\s]{1,100})>"
     r"|<([^<>\s]{1,100})> ?(?:wrote|schrieb|escribio|escreveu|a ecrit)"
@@ -140,7 +140,7 @@ class Measures:
 
     @lazy
     def links_elsewhere(self) -> int:
-        return sum(map(self._is_elsewhere, self._link_hosts))
+        return len(self._hosts_elsewhere)
 
     @lazy
     def links_to_services(self) -> int:
@@ -164,8 +164,7 @@ class Measures:
 
     @lazy
     def look_alike_domains(self) -> int:
-        hosts = filter(self._is_elsewhere, self._link_hosts)
-        return sum(map(self._known.is_look_alike, {self._host, *hosts}))
+        return sum(map(self._known.is_look_alike, {self._host, *self._hosts_elsewhere}))
 
     @lazy
     def reader_in_link(self) -> int:
@@ -260,7 +259,8 @@ class Measures:
     @lazy
     def free_mail_in_text(self) -> int:
         # Further down, good mail names such an address about as often as spam does.
-        text = self._opening
+        if "@" not in (text := self._opening):
+            return 0
         for address in filter(None, (self._author.address, self._reader.address)):
             text = text.replace(address, " ")
         return sum(host in self._known.free_mail for host in _DOMAIN_AFTER_AT.findall(text))
@@ -312,12 +312,12 @@ class Measures:
     @lazy
     def _quoted(self) -> str:
         text = self._mail.text
-        return " ".join(_QUOTED_LINE.findall(text)) if ">" in text else ""
+        return " ".join(_QUOTED_LINE.findall(f"\n{text}")) if ">" in text else ""
 
     @lazy
     def _unquoted_links(self) -> list[Link]:
         """Only these speak for the author."""
-        if not self._quoted:
+        if not (self._quoted and self._links):
             return self._links
         only_quoted = {*urls_in_text(self._quoted)} - {*urls_in_text(self._unquoted)}
         links, written = [], ""
@@ -329,7 +329,7 @@ class Measures:
 
     @lazy
     def _unquoted(self) -> str:
-        return _QUOTED_LINE.sub("", self._mail.text)
+        return _QUOTED_LINE.sub("\n", f"\n{self._mail.text}")[1:]
 
     @lazy
     def _name_words(self) -> list[str]:
@@ -354,6 +354,10 @@ class Measures:
     def _link_hosts(self) -> set[str]:
         """Where the clicks end."""
         return {link.host[-MAX_DOMAIN_CHARS:] for link in self._links if not link.is_wrapper}
+
+    @lazy
+    def _hosts_elsewhere(self) -> list[str]:
+        return [*filter(self._is_elsewhere, self._link_hosts)]
 
     @lazy
     def _vouching_hosts(self) -> set[str]:

@@ -48,7 +48,8 @@ class SenderChecker:
         return find_client(arrival, mail.received, self._config.trusted_networks)
 
     def questions(self, mail: Mail, arrival: Arrival) -> Questions:
-        client = self._origin_of(self.client_of(mail, arrival), arrival)
+        nearest, own_sites = self.client_of(mail, arrival), self._own_sites_for(arrival)
+        client = relays.find_origin(nearest, self._config.trusted_networks, own_sites)
         if client.is_login:
             return Questions()
         authors = _first(
@@ -74,7 +75,8 @@ class SenderChecker:
     ) -> Facts:
         """`is_stored` if nothing was to be looked up for it, whatever the settings say."""
         nearest = self.client_of(mail, arrival)
-        client = self._origin_of(nearest, arrival)
+        own_sites = self._own_sites_for(arrival)
+        client = relays.find_origin(nearest, self._config.trusted_networks, own_sites)
         if answers and client is not nearest:
             answers = _on_hearsay(answers, client)
         is_believed = self._trusted and not client.is_login
@@ -86,7 +88,6 @@ class SenderChecker:
             arc, testimonies = answers.verify_chain(raw, self._config.sender.sealers)
             sealed_author = sealers.sealed_author(mail, testimonies, self._known)
             checks = checks._replace(arc=arc, sealed_author=sealed_author)
-        own_sites = self._own_sites | self._sites_of(arrival.recipients)
         found = set(self._protected.imitations(mail, own_sites)) if not client.is_login else set()
         if checks != Checks():
             known = answers or Answers()
@@ -126,6 +127,9 @@ class SenderChecker:
             client.is_stranger,
             client.is_login,
             needs_proof=self._config.dns.enabled and not is_stored,
+            key_names=answers.key_names if answers else (),
+            is_cut=arrival.is_cut,
+            viruses=arrival.viruses,
         )
 
     def receivers(self, client: Client) -> tuple[str, ...]:
@@ -145,13 +149,10 @@ class SenderChecker:
         ]
         return replace(mail, fields=kept)
 
-    def _origin_of(self, client: Client, arrival: Arrival) -> Client:
-        own_sites = self._own_sites | self._sites_of(arrival.recipients)
-        return relays.find_origin(client, self._config.trusted_networks, own_sites)
-
-    def _sites_of(self, recipients: Iterable[str]) -> set[str]:
-        domains = _first(map(domain_of, recipients), MAX_RECIPIENT_DOMAINS)
-        return {site_of(domain) for domain in domains if not self._known.is_shared(domain)}
+    def _own_sites_for(self, arrival: Arrival) -> set[str]:
+        domains = _first(map(domain_of, arrival.recipients), MAX_RECIPIENT_DOMAINS)
+        named = {site_of(domain) for domain in domains if not self._known.is_shared(domain)}
+        return self._own_sites | named
 
     def _url_hosts(self, mail: Mail) -> tuple[str, ...]:
         """Those that nobody knows first, and one of each site before a second."""

@@ -1,22 +1,27 @@
 """Domains and names that could be taken for one another."""
 
+from functools import lru_cache
+
 from spamfilter.rules.known import MIN_LOOK_ALIKE_CHARS, as_shown, skeleton, words_of
 
 _SLIPS_OF_COM = ("co", "cm")
+_CACHED_SITES = 100  # every author is compared with the site's own
 
 
+@lru_cache(maxsize=_CACHED_SITES)
 def reading(site: str) -> str:
     """What the eye makes of a registered domain."""
     label, _, ending = site.partition(".")
     return f"{skeleton(as_shown(label))}.{ending}"
 
 
-def near_forms(site: str) -> set[str]:
+@lru_cache(maxsize=_CACHED_SITES)
+def near_forms(site: str) -> frozenset[str]:
     """Two domains that differ by a letter, a swap or a hyphen have one of these in common."""
     label = reading(site).partition(".")[0].replace("-", "")
     if len(label) < MIN_LOOK_ALIKE_CHARS:
-        return {label}
-    return {label, *(label[:place] + label[place + 1 :] for place in range(len(label)))}
+        return frozenset([label])
+    return frozenset([label, *[label[:place] + label[place + 1 :] for place in range(len(label))]])
 
 
 def namesake(site: str) -> str:

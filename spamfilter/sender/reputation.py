@@ -5,6 +5,7 @@ A reputation table is a sorted table of hashed keys, each with a number. It live
 
 import hashlib
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Self
@@ -92,15 +93,19 @@ class ClaimedSender(NamedTuple):
 
 class ReputationTable:
     def __init__(self, packed: bytes) -> None:
-        self._keys, self._numbers = np.frombuffer(packed, np.int64).reshape(2, -1)
+        self._both = memoryview(packed).cast("q")  # the sorted keys, and then their numbers
+        self._size = len(self._both) // 2
+
+    def __bool__(self) -> bool:
+        return self._size > 0
 
     def __getitem__(self, key: str) -> int:
-        place = self._keys.searchsorted(wanted := hashed(key)) if len(self._keys) else 0
-        is_there = place < len(self._keys) and self._keys[place] == wanted
-        return int(self._numbers[place]) if is_there else 0
+        place = bisect_left(self._both, wanted := hashed(key), hi=self._size)
+        is_there = place < self._size and self._both[place] == wanted
+        return self._both[self._size + place] if is_there else 0
 
     def has_any(self, keys: Iterable[str]) -> bool:
-        return bool(len(self._keys)) and any(map(self.__getitem__, keys))
+        return bool(self) and any(map(self.__getitem__, keys))
 
 
 class Reputation(NamedTuple):
@@ -159,7 +164,7 @@ def list_questions(mail: Mail, facts: Facts) -> list[str]:
 def reputation_of(
     claimed: ClaimedSender, facts: Facts, own: ReputationTable, site: ReputationTable
 ) -> Reputation:
-    hits = [*_of_correspondence(claimed, facts, own)]
+    hits = [*_of_correspondence(claimed, facts, own)] if own else []
     if Finding.AUTHOR_PROVEN not in facts.findings or not claimed.address:
         return Reputation(tuple(hits))
     for key in (f"address {claimed.address}", f"domain {claimed.site}"):
