@@ -1,8 +1,9 @@
 """Usage: send.py SUBJECT [BODY]
 
-Sends one message to the proxy. Like a mail server, it tries again until it is taken.
+Sends one message to the proxy, or to $PORT. Like a mail server, it tries again until it is taken.
 """
 
+import os
 import smtplib
 import sys
 import time
@@ -17,9 +18,10 @@ message["Date"] = formatdate()
 message["Message-ID"] = make_msgid(domain="example.net")
 message.set_content(sys.argv[2] if len(sys.argv) > 2 else "Shall we meet at noon?")
 
+port = int(os.environ.get("PORT", 10025))
 while True:
     try:
-        client = smtplib.SMTP("127.0.0.1", 10025, local_hostname="mx.example.net")
+        client = smtplib.SMTP("127.0.0.1", port, local_hostname="mx.example.net")
         client.send_message(message)
         break
     except OSError as error:

@@ -18,7 +18,7 @@ systemctl enable --now spamfilter spamfilter-train.timer
 spamfilter completion bash | install -D -m 644 /dev/stdin /usr/local/share/bash-completion/completions/spamfilter
 
 send before
-send held 'XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X'
+send held "$GTUBE"
 spamfilter learn --ham $DATA/Maildir
 spamfilter block spammer.example
 cp $SETTINGS /srv/settings

@@ -100,6 +100,8 @@ def setup(
         raise click.UsageError("--force goes with --undo, and --keep-old-filter with --go-live")
     if unknown := [step for step in skip if step not in _STEPS]:
         raise UserError(f"--skip: {unknown[0]} is not one of {', '.join(_STEPS)}")
+    if not to.isprintable() or len(to.split()) != 1:
+        raise UserError(f"--to: {to!r} is not one address")
     file, etc = (config_file() or SYSTEM_FILE).absolute(), etc or Path("/etc")
     folders = (postfix or etc / "postfix", exim or etc / "exim4", dovecot or etc / "dovecot")
     postfix, exim, dovecot = (folder.absolute() for folder in folders)
@@ -184,10 +186,11 @@ def _finish(
     host: Host, record: Record, skip: Sequence[str], source: str | None, *, has_changes: bool
 ) -> list[str]:
     """Says what it has changed. A step that fails is tried again by the next run."""
-    from spamfilter.tools.setup.finishing import enable_timers, has_domains
+    from spamfilter.tools.setup.finishing import has_domains, set_timers
 
     config, done = settings(), []
-    needs_list = "update" not in skip and not has_domains(config)
+    updates = "update" not in skip
+    needs_list = updates and ((source and has_changes) or not has_domains(config))
     if needs_list and _try("loading the list of domains", update, source=source):
         done.append("the list of domains")
     has_mailboxes = config.sync.maildirs or config.sync.imap
@@ -198,10 +201,9 @@ def _finish(
         done.append("the lessons")
     if has_changes and host.uses_systemd:
         try:
-            # The timer would put the default list in the place of the site's own.
-            enable_timers(config, record, updates="update" not in skip and source is None)
+            set_timers(config, record, updates=updates, has_own_list=source is not None)
         except UserError as error:
-            warn(f"Warning: the timers are not enabled: {error}")
+            warn(f"Warning: the timers are not set: {error}")
     return done
 
 

@@ -49,7 +49,7 @@ class Wiring:
             yield (warning if self._config.spamd.listen else fault)(
                 "Postfix",
                 "no listener hands mail to the proxy or the milter",
-                "Add the lines from examples/postfix, unless spamc or `filter` is to do the work.",
+                "Run `spamfilter setup`, unless spamc or `filter` is to do the work.",
             )
         for service in self._looping:
             text = f"the filter hands mail back to {service.name}, where it came from"

@@ -41,7 +41,10 @@ def check_ways_in(config: Config) -> Iterator[Finding]:
         yield fault("Open relay", text, "Name only your own mail hosts there.")
     if config.observe:
         text = "nothing is tagged or refused"
-        yield warning("Trial", text, "When you agree with its verdicts, set observe to false.")
+        advice = (
+            "To end it, run `spamfilter setup --go-live`; without `setup`, set observe to false."
+        )
+        yield warning("Trial", text, advice)
 
 
 def check_next_hops(config: Config) -> Iterator[Finding]:

@@ -29,6 +29,8 @@ class Applier:
         self._is_stuck = False
 
     def connect(self, plan: Plan, recipient: str | None) -> None:
+        for service in plan.changes:
+            self._host.check_running(service)
         record, earlier = self._record, list(self._record.changes)
         # Noted first, so that `--undo` works even after a kill.
         record.changes += [(name, one) for name, all_ in plan.changes.items() for one in all_]
@@ -70,8 +72,9 @@ class Applier:
                 self._say(f"The files of {service} are restored, but it needs a reload: {error}")
             else:
                 self._say(f"Reloaded {service}.")
-        if self._host.uses_systemd and record.timers:
-            run("systemctl", "disable", "--now", *record.timers)
+        if self._host.uses_systemd:
+            for timer, was_enabled in record.timers.items():
+                run("systemctl", "enable" if was_enabled else "disable", "--now", timer)
         Record(record.file).save()
 
     @contextmanager

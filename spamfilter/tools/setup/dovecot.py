@@ -1,5 +1,6 @@
 """Has Dovecot file tagged mail, and pass on what users move. Its present scripts go on running."""
 
+import json
 import re
 from pathlib import Path
 
@@ -8,7 +9,10 @@ from spamfilter.tools.setup.files import EXAMPLES, Change, appended, change_to, 
 from spamfilter.tools.setup.programs import find_program, run
 from spamfilter.tools.setup.server import Connection
 
-_SETTINGS = "99-spamfilter.conf"
+_EXAMPLE = "99-spamfilter.conf"
+_BY_HAND = f"conf.d/{_EXAMPLE}"
+_SETTINGS = "spamfilter.conf"
+_INCLUDE = f"!include_try {_SETTINGS}"
 _FILING = "file-spam.sieve"
 _SCRIPTS = (_FILING, "learn-spam.sieve", "learn-ham.sieve")
 _HELPER = "spamfilter-learn"
@@ -57,22 +61,23 @@ class Dovecot:
     def connection(self, config: Config, *, is_live: bool) -> Connection:
         if obstacle := self._obstacle():
             return Connection(notes=[f"Dovecot is left as it is: {obstacle}."])
-        own_file = self._folder / "conf.d" / _SETTINGS
         filing = change_to(self._scripts / _FILING, self._script(_FILING))
-        if own_file.exists():  # and the administrator may have edited it, or the scripts
+        if _is_connected(self._folder):  # and the administrator may have edited it, or the scripts
             return Connection([filing] if is_live and filing.before == _NO_FILING else [])
         programs = Path(self._value("sieve_pipe_bin_dir") or self._scripts)
-        helper = example(f"dovecot/{_HELPER}").replace(_USUAL_SOCKET, str(config.socket))
+        socket = json.dumps(str(config.socket), ensure_ascii=False)  # which Python reads alike
+        helper = example(f"dovecot/{_HELPER}").replace(f'"{_USUAL_SOCKET}"', socket)
+        main = read(self._file)
+        # In 2.3, a protocol's list of plugins takes in only those that were named before it.
+        # From conf.d, ours would cut off those of local.conf, such as for encrypted mail.
+        last = f"\n# Keep this last, since it adds to the settings above.\n{_INCLUDE}\n"
         changes = [
             change_to(programs / _HELPER, helper, 0o755),
             filing if is_live else filing._replace(after=_NO_FILING),
             *(change_to(self._scripts / name, self._script(name)) for name in _SCRIPTS[1:]),
-            change_to(own_file, self._own_settings()),
+            change_to(self._folder / _SETTINGS, self._own_settings()),
+            Change(self._file, main, appended(main, last)),
         ]
-        main = read(self._file) or ""
-        if not re.search(r"(?m)^\s*!include(?:_try)?\s+\S*conf\.d/\*\.conf", main):
-            line = f"!include_try conf.d/{_SETTINGS}\n"
-            changes.append(Change(self._file, main, appended(main, line)))
         notes = []
         if re.search(r"imapsieve_mailbox\d|imapsieve_from", self._settings):
             notes.append("Dovecot's present scripts for moved mail go on running beside ours.")
@@ -90,10 +95,13 @@ class Dovecot:
     @property
     def _example(self) -> str:
         series = ".".join(self.version.split(".")[:2])
-        return f"dovecot/{_SETTINGS}" if series == "2.3" else f"dovecot-{series}/{_SETTINGS}"
+        return f"dovecot/{_EXAMPLE}" if series == "2.3" else f"dovecot-{series}/{_EXAMPLE}"
 
     def _own_settings(self) -> str:
-        text = example(self._example)
+        body = example(self._example).partition("\n\n")[2]
+        text = (
+            f"# Written by `spamfilter setup`, and included at the end of dovecot.conf.\n\n{body}"
+        )
         if self._value("sieve_pipe_bin_dir"):
             text = re.sub(r"(?m)^ *sieve_pipe_bin_dir = .*\n", "", text)
         text = text.replace(_USUAL_SCRIPTS, str(self._scripts))
@@ -137,6 +145,11 @@ class Dovecot:
         return (found[1] or found[2]) if found else ""
 
 
+def _is_connected(folder: Path) -> bool:
+    lines = (read(folder / "dovecot.conf") or "").splitlines()
+    return _INCLUDE in map(str.strip, lines) or (folder / _BY_HAND).exists()
+
+
 def _quoted(name: str) -> str:
     return f'"{name}"' if " " in name else name
 
@@ -147,7 +160,7 @@ def check_and_compile(folder: Path) -> None:
     run("doveconf", "-c", file, "-n")
     for script in (scripts / name for name in _SCRIPTS):
         script.with_suffix(".svbin").unlink(missing_ok=True)
-        if script.exists() and (folder / "conf.d" / _SETTINGS).exists():
+        if script.exists() and _is_connected(folder):
             run("sievec", "-c", file, script)
     if scripts.is_dir() and not any(scripts.iterdir()):
         scripts.rmdir()

@@ -19,6 +19,7 @@ from spamfilter.tools.setup.server import (
 _ACL_MACRO = "CHECK_DATA_LOCAL_ACL_FILE"
 _OLD_ADDRESS = re.compile(r"(?m)^[ \t]*spamd_address[ \t]*=[ \t]*(?!.*acl_m_spamfilter)(.*\S)")
 _SCAN = re.compile(r"(?m)^[^#\n]*?\bspam[ \t]*=[ \t]*([^\s:/]+)")
+_TO_DOVECOT = re.compile(r"(?m)^[ \t]*(?:command.*dovecot|(?:driver|protocol)\W+lmtp)")
 _VERBS = "accept|defer|deny|discard|drop|require|warn"
 # Up to the next verb, or name of an ACL.
 _STATEMENT = re.compile(
@@ -72,6 +73,7 @@ class Exim:
             other_domains=domains_among(self._list("dc_relay_domains")),
             relays=relays_among(self._list("dc_relay_nets")),
             old_filters=[f"the `spam` condition in {file}" for file in scanning],
+            delivers_to_dovecot=bool(_TO_DOVECOT.search(self._whole)),
             maildirs=["/home/{user}/Maildir"] if is_maildir else [],
         )
 

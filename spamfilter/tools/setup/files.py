@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import stat
 import tempfile
 import time
@@ -10,8 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spamfilter.errors import UserError, cause_of
+from spamfilter.util.access import copy_access
 
 _SETTLING_SECONDS = 3
+_CONTEXT_LINES = 3
+# What comes before a password: in a URL, in a setting named for one, or after Exim's `hide`.
+_SECRET = re.compile(
+    r"(?i)(://[^/\s:@]*:(?=.*@)|(?:pass|secret|token|_servers)\w*\W?\s*[:=]|^\W*hide\s+\w+\s*=).+"
+)
 _PACKAGE = Path(__file__).parents[2]
 _IN_WHEEL = _PACKAGE / "examples"
 EXAMPLES = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "examples"
@@ -28,10 +35,19 @@ class Change(NamedTuple):
         return self._replace(before=self.after, after=self.before)
 
     def diff(self) -> Iterator[str]:
+        """It may end up in a log. So it hides passwords, and all it can of a private file."""
         texts = (self.before, self.after)
         old, new = ("/dev/null" if text is None else str(self.path) for text in texts)
         before, after = ((text or "").splitlines() for text in texts)
-        return difflib.unified_diff(before, after, old, new, lineterm="")
+        is_private = (
+            not (self.path.stat().st_mode if self.path.exists() else self.mode) & stat.S_IROTH
+        )
+        if is_private and None in texts:
+            yield from (f"--- {old}", f"+++ {new}", "(private, and not shown)")
+            return
+        context = 0 if is_private else _CONTEXT_LINES
+        for line in difflib.unified_diff(before, after, old, new, n=context, lineterm=""):
+            yield _SECRET.sub(r"\1***", line)
 
     def make(self) -> None:
         if read(self.path) != self.before:
@@ -54,7 +70,7 @@ def appended(text: str | None, lines: str) -> str:
 def read(path: Path) -> str | None:
     """Whatever its encoding, `write` gives the same bytes back."""
     try:
-        return path.read_bytes().decode(errors="surrogateescape")
+        return _followed(path).read_bytes().decode(errors="surrogateescape")
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -62,9 +78,9 @@ def read(path: Path) -> str | None:
 
 
 def write(path: Path, text: str | None, mode: int = 0o644) -> None:
-    """All at once, since a server may read it at any time. Links, owner and mode stay."""
-    path = path.resolve()
+    """All at once, since a server may read it at any time. Links and rights stay."""
     try:
+        path = _followed(path)
         if text is None:
             path.unlink(missing_ok=True)
             return
@@ -72,21 +88,28 @@ def write(path: Path, text: str | None, mode: int = 0o644) -> None:
             path.parent.mkdir(parents=True)
             path.parent.chmod(0o755)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".setup-") as folder:
-            with (draft := Path(folder, "draft")).open("wb") as file:
+            with (draft := Path(folder, "draft")).open("xb") as file:
                 file.write(text.encode(errors="surrogateescape"))
                 file.flush()
+                if path.exists():
+                    copy_access(path, file.fileno())
+                else:
+                    os.fchmod(file.fileno(), mode)
+                # Postfix's programs wait for a file that has only just changed. This one is whole.
+                settled = time.time() - _SETTLING_SECONDS
+                os.utime(file.fileno(), (settled, settled))
                 os.fsync(file.fileno())
-            if path.exists():
-                old = path.stat()
-                os.chown(draft, old.st_uid, old.st_gid)
-                mode = stat.S_IMODE(old.st_mode)
-            draft.chmod(mode)
-            # Postfix's programs wait for a file that has only just changed. This one is whole.
-            settled = time.time() - _SETTLING_SECONDS
-            os.utime(draft, (settled, settled))
             draft.replace(path)
     except OSError as error:
         raise UserError(f"{path}: {cause_of(error)}") from error
+
+
+def _followed(path: Path) -> Path:
+    """A folder may be a service's own, and its links must not lead root to other files."""
+    for part in (path, *path.parents):
+        if part.is_symlink() and part.lstat().st_uid not in (0, os.geteuid()):
+            raise UserError(f"{part} is a link that another account owns, and is not followed")
+    return Path(os.path.realpath(path))
 
 
 class Conflict(Exception):

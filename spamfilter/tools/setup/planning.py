@@ -19,7 +19,7 @@ from spamfilter.tools.setup.files import Change, Conflict, example, read, withou
 from spamfilter.tools.setup.postfix import Postfix
 from spamfilter.tools.setup.programs import DOVECOT, FILTER, SERVICES, Host, find_program
 from spamfilter.tools.setup.record import Record
-from spamfilter.tools.setup.server import MailServer, Survey
+from spamfilter.tools.setup.server import MailServer, Survey, is_domain
 from spamfilter.tools.setup.yaml_edit import with_setting
 from spamfilter.util.addresses import Network, typed_domain
 
@@ -99,10 +99,18 @@ class Planner:
             filing = dovecot.connection(self._config, is_live=is_live)
             plan.add(DOVECOT, filing.changes)
             plan.notes += filing.notes
+        if wishes.use_dovecot and not (dovecot and survey.delivers_to_dovecot):
+            plan.notes.append(
+                f"{server.name} does not seem to deliver through Dovecot, so spam is tagged but "
+                "not filed in Junk. See docs/dovecot.md."
+            )
         return plan
 
     def _add_wishes(self) -> None:
         wishes = self._wishes
+        for domain in wishes.domains:
+            if not is_domain(typed_domain(domain)):
+                raise UserError(f"--domain: {domain!r} is not a domain; give one for each option")
         self._add_domains("own_domains", wishes.domains)
         self._add_relays(wishes.relays)
         known = [*map(str, self._config.sync.maildirs)]
@@ -159,6 +167,9 @@ class Planner:
             new = [relay for relay in relays if Network.from_text(relay) not in known]
         except ValueError as error:
             raise UserError(f"--relay: {error}") from error
+        for relay in new:
+            if not Network.from_text(relay).range.prefixlen:
+                raise UserError(f"--relay: {relay} would trust every host; name only your own")
         if new and not re.search(r"(?mi)^\W*trusted.networks\W*:", re.sub("#.*", "", self._text)):
             new = [*(str(network.range) for network in known), *new]  # or they would be replaced
         self._extend("trusted_networks", new)

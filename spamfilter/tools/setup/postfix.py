@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spamfilter.config import Config
+from spamfilter.config.endpoints import Address
 from spamfilter.errors import UserError
 from spamfilter.tools.doctor.postconf import Service, read_postfix
 from spamfilter.tools.doctor.probes import is_another_server
@@ -24,6 +25,7 @@ from spamfilter.tools.setup.server import (
 _PARAMETER = "spamfilter_milter"
 _FILES = ("main.cf", "master.cf")
 _CONTENT_FILTERS = ("content_filter", "smtpd_proxy_filter")
+_DELIVERIES = ("mailbox_command", "mailbox_transport", "local_transport", "virtual_transport")
 _SUBMISSION = ("submission", "submissions", "smtps", "587", "465")
 _MILTER = re.compile(r"\$?\{[^}]*\}|[^\s,{}]+")
 _INHERITED = re.compile(r"\$(?:smtpd_milters\b|[{(]smtpd_milters[})])")
@@ -56,6 +58,7 @@ class Postfix:
         mailbox = first.settings.get("home_mailbox", "")
         has_milter = any(each.has_milter(self._config.milter.listen) for each in self._incoming)
         kinds = ("virtual_mailbox_domains", "virtual_alias_domains", "relay_domains")
+        deliveries = " ".join(first.settings.get(setting, "") for setting in _DELIVERIES)
         return Survey(
             entrance=min(addresses, key=lambda address: address.port != 25, default=None),
             is_connected=self._uses_proxy or has_milter,
@@ -64,6 +67,7 @@ class Postfix:
             other_domains=domains_among(word for kind in kinds for word in _entries(first, kind)),
             relays=relays_among(_entries(first, "mynetworks")),
             old_filters=[*dict.fromkeys(old for each in self._incoming for old in _old(each))],
+            delivers_to_dovecot="lmtp" in deliveries or "dovecot" in deliveries,
             maildirs=[f"/home/{{user}}/{mailbox[:-1]}"] if mailbox.endswith("/") else [],
         )
 
@@ -85,7 +89,7 @@ class Postfix:
         plan = Connection()
         plan.settings |= {} if milter.listen else {"milter.listen": str(listen)}
         plan.settings |= {} if milter.copies_to else {"milter.copies_to": str(back)}
-        entry = str(listen) if listen.path else f"inet:{listen}"
+        entry = self._as_milter(listen)
         with tempfile.TemporaryDirectory() as name:
             draft = _Draft(self._folder, Path(name))
             if not any(each.has_milter(listen) for each in self._incoming):
@@ -98,13 +102,21 @@ class Postfix:
             if not any(map(back.is_same, taken)):
                 draft.add_service(self._return_service(str(back)))
             plan.changes = draft.changes()
-        if not any("lmtp" in way or "dovecot" in way for way in self._deliveries()):
-            plan.notes.append("Dovecot does not deliver Postfix's mail, so it cannot file spam.")
+        for unknown in dict.fromkeys(each.settings["content_filter"] for each in self._incoming):
+            if unknown and not _SPAM_FILTER.search(unknown):
+                plan.notes.append(
+                    f"content_filter={unknown} stays. If it is a spam filter, take it out "
+                    "yourself when the trial ends."
+                )
         return plan
 
-    def _deliveries(self) -> Iterator[str]:
-        for setting in ("mailbox_command", "mailbox_transport", "virtual_transport"):
-            yield self._incoming[0].settings.get(setting, "")
+    def _as_milter(self, address: Address) -> str:
+        if not address.path:
+            return f"inet:{address}"
+        # A path from the queue's folder holds both in Postfix's chroot and without one.
+        queue = self._incoming[0].settings["queue_directory"]
+        is_inside = address.path.is_relative_to(queue)
+        return f"unix:{address.path.relative_to(queue) if is_inside else address.path}"
 
     def _is_incoming(self, listener: Service) -> bool:
         daemon_name = listener.settings.get("milter_macro_daemon_name", "")

@@ -52,6 +52,18 @@ class Host:
     def uses_systemd(self) -> bool:
         return FILTER not in self.own_commands
 
+    def check_running(self, service: str) -> None:
+        """The others are restarted, which starts them too."""
+        commands = {
+            POSTFIX: ("postfix", "-c", str(self.postfix), "status"),
+            DOVECOT: ("doveadm", "-c", str(self.dovecot / "dovecot.conf"), "service", "status"),
+        }
+        if service in commands and service not in self.own_commands:
+            try:
+                run(*commands[service])
+            except UserError as error:
+                raise UserError(f"{service} is not running, so start it first: {error}") from error
+
     def reload(self, service: str) -> None:
         usual = {
             # Unlike a reload, a restart returns only when the new settings are in force.
@@ -63,6 +75,5 @@ class Host:
         run(*self.own_commands.get(service, usual[service]))
 
 
-def is_enabled(unit: str) -> bool:
-    state = run("systemctl", "show", "--value", "--property=UnitFileState", unit)
-    return state.strip() == "enabled"
+def unit_property(unit: str, name: str) -> str:
+    return run("systemctl", "show", "--value", f"--property={name}", unit).strip()

@@ -18,7 +18,7 @@ class Record:
     file: Path
     began: float = field(default_factory=time.time)
     changes: list[tuple[str, Change]] = field(default_factory=list)  # by service, oldest first
-    timers: list[str] = field(default_factory=list)  # those that were off before
+    timers: dict[str, bool] = field(default_factory=dict)  # whether each was enabled before
     has_imported: bool = False
 
     @classmethod
@@ -34,7 +34,7 @@ class Record:
             changes = [
                 (service, Change(Path(path), *rest)) for service, path, *rest in plain["changes"]
             ]
-            return cls(file, plain["began"], changes, plain["timers"], plain["has_imported"])
+            return cls(file, plain["began"], changes, dict(plain["timers"]), plain["has_imported"])
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{file}: damaged: {error}") from error
 

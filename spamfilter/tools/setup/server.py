@@ -23,6 +23,7 @@ class Survey:
     other_domains: list[str]
     relays: list[str]
     old_filters: list[str]
+    delivers_to_dovecot: bool
     maildirs: list[str] = field(default_factory=list)
 
 
@@ -54,20 +55,24 @@ def free_address(usual_port: int, taken: Collection[Address] = ()) -> Address:
 
 
 def domains_among(words: Iterable[str]) -> list[str]:
-    found = []
-    for word in words:
-        labels = word.split(".")
-        if all(label.replace("-", "").isalnum() for label in labels) and len(labels) > 1:
-            found += [] if labels[0] == "localhost" else [typed_domain(word)]
-    return [*dict.fromkeys(found)]
+    found = (word for word in words if is_domain(word) and not word.startswith("localhost."))
+    return [*dict.fromkeys(map(typed_domain, found))]
+
+
+def is_domain(word: str) -> bool:
+    return "." in word and all(label.replace("-", "").isalnum() for label in word.split("."))
 
 
 def relays_among(words: Iterable[str]) -> list[str]:
-    found = []
+    """Not a network with an exception: that is often the gateway through which all mail comes."""
+    found, exceptions = [], []
     for word in words:
         text = word.replace("[", "").replace("]", "")
         with suppress(ValueError):
-            network = Network.from_text(text).range
-            if network.prefixlen and not network.is_loopback and "::ffff:" not in text.lower():
+            network = Network.from_text(text.removeprefix("!")).range
+            is_local = network.is_loopback or "::ffff:" in text.lower()
+            if text.startswith("!"):
+                exceptions.append(network)
+            elif network.prefixlen and not is_local and not any(map(network.overlaps, exceptions)):
                 found.append(text)
     return found

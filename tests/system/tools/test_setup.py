@@ -14,6 +14,7 @@ import pytest
 
 from spamfilter.config import Config, load_config
 from spamfilter.tools.setup import dovecot as setup_dovecot
+from spamfilter.tools.setup.programs import run
 from spamfilter.tools.setup.services import find_clamd
 from tests.support.clamd import Clamd
 from tests.support.dovecot import Dovecot, is_2_4, messages_in, move_all, sieve_script
@@ -312,24 +313,29 @@ def test_exim_beside_an_old_filter(machine, site, require, is_split):
         assert machine.files() == before
 
 
-def test_exims_trial_under_systemd_needs_no_daemon(machine, require, monkeypatch):
+def test_exims_trial_under_systemd_needs_no_daemon(machine, require, monkeypatch, list_url):
     require("exim4", root=True)
     site = machine.site
     script = f'#!/bin/sh\necho "$*" >> {site.folder}/calls\n'
-    script += f'[ "$*" != "restart spamfilter" ] || sh {site.folder}/reload\n'
+    script += f'[ "$*" != "restart spamfilter" ] || exec sh {site.folder}/reload\n'
+    script += 'case "$*" in show*update.timer) echo enabled; esac\n'
     site.write("bin/systemctl", script).chmod(0o755)
     monkeypatch.setenv("PATH", f"{site.folder}/bin:{os.environ['PATH']}")
     with closing(DebianExim(machine, is_split=True)) as exim:
         machine.start(spamd={"listen": free_port()})
         del machine.words[-2:]  # the daemon's own way to reload
-        machine.setup("--yes", "--maildir", site.folder / "mail/{user}", "--skip=import")
+        machine.words.remove("--skip=update")
+        own = ("--maildir", site.folder / "mail/{user}", "--update-from", list_url)
+        machine.setup("--yes", "--skip=import", *own)
         machine.daemon.stop()
         assert b"X-Spam" not in machine.pass_on(exim.port, SPAM)
         machine.setup("--yes", "--undo")
     calls = (site.folder / "calls").read_text().splitlines()
     assert [call for call in calls if not call.startswith("show")] == [
         *("restart spamfilter", "enable spamfilter", "enable --now spamfilter-sync.timer"),
+        "disable --now spamfilter-update.timer",
         *("restart spamfilter", "disable --now spamfilter-sync.timer"),
+        "enable --now spamfilter-update.timer",
     ]
 
 
@@ -347,12 +353,48 @@ def test_dovecots_own_scripts_and_folder_for_spam_are_kept(site, require):
     texts = {
         change.path.relative_to(site.folder).as_posix(): change.after for change in plan.changes
     }
-    own = texts["dovecot/conf.d/99-spamfilter.conf"]
+    own = texts["dovecot/spamfilter.conf"]
     for line in ("sieve_before2 = ", "sieve_plugins = b sieve_", "mailbox3_from = INBOX.Spam"):
         assert line in own
     assert not re.search("mailbox1|sieve_pipe_bin_dir|mailbox Junk", own)
     assert "spamfilter-learn" in texts
     assert ':create "INBOX.Spam"' in texts["dovecot/spamfilter/file-spam.sieve"]
+
+
+def test_dovecots_plugins_from_after_conf_d_stay_in_force(site, require):
+    require("dovecot", "sievec")
+    if is_2_4():
+        pytest.skip("it merges lists of plugins in any order")
+    main = "namespace inbox {\n inbox = yes\n}\n!include_try conf.d/*.conf\nmail_plugins = zlib\n"
+    file = site.write("dovecot/dovecot.conf", main)
+    for change in setup_dovecot.Dovecot(file.parent).connection(Config(), is_live=True).changes:
+        change.make()
+    plugins = run("doveconf", "-c", file, "-f", "protocol=imap", "-h", "mail_plugins")
+    assert plugins.split() == ["zlib", "imap_sieve"]
+    assert not setup_dovecot.Dovecot(file.parent).connection(Config(), is_live=True).changes
+
+
+def test_a_socket_is_named_as_a_chrooted_postfix_sees_it(machine, postfix):
+    postfix.run("postconf", "-e", "content_filter = ours:")
+    listen = f"unix:{postfix.folder}/spool/spamfilter/milter.sock"
+    machine.site.configure(milter=machine.milter | {"listen": listen})
+    shown = machine.setup("--dry-run").stdout
+    assert "+spamfilter_milter = { unix:spamfilter/milter.sock, default_action" in shown
+    assert "content_filter=ours: stays" in shown
+    assert "not filed in Junk" in shown
+
+
+def test_wrong_options_and_a_stopped_server_change_nothing(machine, postfix):
+    machine.words[2:4] = []
+    before = machine.files()
+    for option in ("--domain=a.example,b.example", "--relay=0.0.0.0/0", "--to=a\nb"):
+        assert f"{option.partition('=')[0]}: " in machine.setup("--yes", option, status=(2,)).stderr
+    postfix.run("postfix", "stop")
+    try:
+        assert "postfix is not running" in machine.setup("--yes", status=(2,)).stderr
+    finally:
+        postfix.run("postfix", "start")
+    assert machine.files() == before
 
 
 def test_an_old_filter_that_exim_would_confuse_with_ours_is_named(machine, require):

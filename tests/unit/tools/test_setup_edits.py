@@ -1,13 +1,16 @@
 """How `setup` edits settings, and takes its changes back."""
 
+import os
+import struct
 from pathlib import Path
 
 import pytest
 
 from spamfilter.config.sender import PRESETS
 from spamfilter.errors import UserError
-from spamfilter.tools.setup.files import Change, Conflict, read, without, write
+from spamfilter.tools.setup.files import Change, Conflict, change_to, read, without, write
 from spamfilter.tools.setup.record import Record
+from spamfilter.tools.setup.server import relays_among
 from spamfilter.tools.setup.services import TERMS
 from spamfilter.tools.setup.yaml_edit import with_setting
 
@@ -57,6 +60,56 @@ def test_a_file_keeps_its_link_its_mode_and_its_bytes(tmp_path):
     write(link, read(link) + "more\n")
     assert (real.read_bytes(), real.stat().st_mode & 0o777) == (b"caf\xe9\r\nmore\n", 0o640)
     assert link.is_symlink()
+
+
+def test_a_file_keeps_its_access_list(tmp_path):
+    (file := tmp_path / "config.yaml").touch()
+    # The owner, user 783, the group, the mask and the others, as the kernel stores them.
+    rights = ((1, 6, -1), (2, 4, 783), (4, 0, -1), (16, 4, -1), (32, 0, -1))
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *right) for right in rights)
+    try:
+        os.setxattr(file, "system.posix_acl_access", acl)
+    except OSError:
+        pytest.skip("this file system has no access lists")
+    write(file, "new\n")
+    assert os.getxattr(file, "system.posix_acl_access") == acl
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a link away")
+@pytest.mark.parametrize(("target", "name"), [("real", "link"), (".", "link/real")])
+def test_another_accounts_link_is_not_followed(tmp_path, target, name):
+    (real := tmp_path / "real").write_text("root's\n")
+    (tmp_path / "link").symlink_to(target)
+    os.lchown(tmp_path / "link", 783, 783)
+    with pytest.raises(UserError, match="another account"):
+        read(tmp_path / name)
+    with pytest.raises(UserError, match="another account"):
+        write(tmp_path / name, None)
+    assert real.read_text() == "root's\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "mode"),
+    [
+        ("database: postgresql://filter:sesame@db/mail", 0o644),
+        ("smtp_sasl_password_maps = static:ann:sesame", 0o644),
+        ("doveadm_password = sesame", 0o644),
+        ("hide mysql_servers = db/mail/exim/sesame", 0o644),
+        ("hide other = sesame", 0o644),
+        ("ANYTHING = sesame", 0o640),
+    ],
+)
+def test_a_diff_shows_no_password(tmp_path, line, mode):
+    write(file := tmp_path / "file", f"{line}\n", mode)
+    shown = "\n".join(change_to(file, f"{line}\nnew\n").diff())
+    assert "+new" in shown and "sesame" not in shown
+    copy = change_to(tmp_path / "copy", line, 0o600)
+    assert "sesame" not in "".join(copy.diff())
+
+
+def test_a_network_with_an_exception_is_no_relay():
+    words = ["127.0.0.0/8", "!10.0.0.1", "10.0.0.0/24", "192.0.2.7", "[2001:db8::]/32", "0.0.0.0/0"]
+    assert relays_among(words) == ["192.0.2.7", "2001:db8::/32"]
 
 
 def test_a_record_that_others_could_have_written_is_refused(tmp_path):
