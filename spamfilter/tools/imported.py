@@ -1,6 +1,9 @@
 """Writes what was carried over from another filter, as new files for review."""
 
+import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,7 @@ import yaml
 from spamfilter.config import Config
 from spamfilter.errors import UserError
 from spamfilter.rules.lists import Entry, Kind
+from spamfilter.util.access import copy_access
 from spamfilter.util.yamlfile import merged, read_plain
 
 SETTINGS_NAME = "config.imported.yaml"
@@ -66,10 +70,22 @@ def write_imported(
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for file, text in files.items():
-            file.write_text(text, encoding="utf-8")
+            _write(file, text, current)
     except OSError as error:
-        raise UserError(f"{error.filename}: {error.strerror}") from error
+        raise UserError(f"{error.filename or folder}: {error.strerror}") from error
     return list(files)
+
+
+def _write(path: Path, text: str, current: Path | None) -> None:
+    """With the rights of the present settings, which the daemon can read and others may not."""
+    path.unlink(missing_ok=True)
+    with open(
+        path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600) if current else None
+    ) as file:
+        if current:
+            with suppress(PermissionError):  # another account's, so the copy stays private
+                copy_access(current, file.fileno())
+        file.write(text)
 
 
 def _with(paths: Sequence[Path], new: Path) -> list[str]:

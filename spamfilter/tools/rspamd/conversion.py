@@ -22,9 +22,12 @@ _ADVICE = {
     "classifier-bayes": "it is for rspamd's learner; teach ours with sync",
     "dmarc": "DMARC is always checked; for reports, set dmarc.send_from",
     "greylist": "set greylisting.enabled",
+    "metrics": "move any actions in it to actions.conf, and import again; for scores, write rules",
     "milter_headers": "our headers are fixed",
     "mime_types": "set attachments",
+    "options": "add any relays among its local_addrs to trusted_networks",
     "ratelimit": "set floods",
+    "rbl": "set dns.lists",
     "settings": "see users.thresholds, and list entries for one recipient",
     "whitelist": "try `allow --require-auth`",
 }
@@ -54,6 +57,11 @@ class Conversion:
         scores = self._take_actions()
         self._take_thresholds(scores)
         self._take_maps(scores.get("add_header") or _STOCK_TAG, scores.get("reject", _STOCK_REJECT))
+        signing = self._modules["dkim_signing"]
+        if "enabled" in signing and signing["enabled"][1] is False:
+            reason = "signing is switched off; for its keys, name this file"
+            self.left.append((str(signing["enabled"][0]), reason))
+            signing.clear()
 
     def keys(self) -> Takeover | None:
         if not (given := self._modules["dkim_signing"]):
@@ -81,7 +89,7 @@ class Conversion:
                 elif key in _SCORED:
                     score = value.get("score") if isinstance(value, dict) else value
                     scores[key] = None if score is None else number(str(score))
-                else:
+                elif value is not None:  # which switches an action off
                     raise ValueError(_ADVICE.get(key, "there is no such setting here"))
             except ValueError as error:
                 self._leave_action(key, str(error))

@@ -28,8 +28,8 @@ _FILTERS: dict[str, dict[str | None, tuple[str, ...]]] = {
 _ACTIONS = {"accept": Kind.ALLOW, "no action": Kind.ALLOW, "reject": Kind.BLOCK}
 # Any other may be a condition, without which the list would match more than it did.
 _KNOWN_KEYS = frozenset(
-    "action description extract_from filter group header map message one_shot prefilter score "
-    "symbol type url".split()
+    "action description enabled extract_from filter group groups header map message one_shot "
+    "prefilter score symbol type url".split()
 )
 _WEIGHT = re.compile(r"(?:\w+:)?-?\d+(?:\.\d+)?(?::.*)?")
 
@@ -61,6 +61,8 @@ def read_rule(rule: Any, tag: float, reject: float | None) -> MapRule:
     """With rspamd's thresholds. Raises `ValueError` with the cause."""
     if not isinstance(rule, dict) or not (sources := rule.get("map") or rule.get("url")):
         raise ValueError("it names no map")
+    if rule.get("enabled") is False:
+        raise ValueError("it is switched off")
     if rule.get("regexp") or rule.get("glob"):
         raise ValueError("lists hold no patterns; write a rule")
     if unknown := sorted(key for key in rule.keys() - _KNOWN_KEYS if rule[key]):
@@ -78,6 +80,9 @@ def read_rule(rule: Any, tag: float, reject: float | None) -> MapRule:
         if kind.allows:
             raise ValueError("a link cannot allow mail, since anyone can add one")
         kind = Kind.BLOCK_URL
+    # Only in an array may an entry stand in the place of a file.
+    if isinstance(sources, str) and not re.search("^/|://|;", sources):
+        raise ValueError(f"{sources} is not a full path; write one, or put entries in [ ]")
     sources = sources if isinstance(sources, list) else [sources]
     if not all(isinstance(source, str) for source in sources):
         raise ValueError("expected files or entries as its map")

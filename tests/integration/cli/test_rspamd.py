@@ -41,7 +41,10 @@ def test_maps_become_lists(site, importing):
         multimap={
             "GOOD": {"type": "header", "header": "From", "map": f"file://{senders}", "score": -9},
             "HOSTS": {"type": "ip", "map": ["192.0.2.0/24"], "action": "accept"},
-            "BAD": [SENDERS | {"map": "c.example"}, {"type": "url", "map": "d.test", "score": 15}],
+            "BAD": [
+                SENDERS | {"map": ["c.example"]},
+                {"type": "url", "map": ["d.test"], "score": 15},
+            ],
         }
     )
     assert entries(site) == {
@@ -56,23 +59,25 @@ def test_maps_become_lists(site, importing):
 @pytest.mark.parametrize(
     ("rule", "reason"),
     [
-        (SENDERS | {"map": "info"}, "not a whole domain"),
-        (SENDERS | {"map": "*.a.example"}, "matches nothing there"),
+        (SENDERS | {"map": ["info"]}, "not a whole domain"),
+        (SENDERS | {"map": ["*.a.example"]}, "matches nothing there"),
         (SENDERS | {"filter": "email:addr"}, "matches only an address"),
         (SENDERS | {"filter": "email:user"}, "nothing like the filter"),
         (SENDERS | {"require_symbols": "R_SPF_FAIL"}, "nothing like require_symbols"),
+        (SENDERS | {"map": "senders.map"}, "not a full path"),
+        (SENDERS | {"enabled": False}, "switched off"),
         (SENDERS | {"regexp": True}, "no patterns"),
         (SENDERS | {"type": "rcpt"}, "no list of the type rcpt"),
         (SENDERS | {"map": "redis://senders"}, "only plain files"),
         (SENDERS | {"map": "/gone.map"}, "No such file"),
         (SENDERS | {"action": "greylist"}, "no action greylist"),
         ({"type": "from", "score": 7}, "neither allows nor refuses"),
-        ({"type": "from", "score": 20, "map": "a.example BAD:0.1"}, "a weight of its own"),
+        ({"type": "from", "score": 20, "map": ["a.example BAD:0.1"]}, "a weight of its own"),
         ({"type": "url", "action": "accept"}, "a link cannot allow"),
     ],
 )
 def test_what_would_match_more_than_it_did_is_left_out(site, importing, rule, reason):
-    output = importing(multimap={"BAD": {"map": "a.example"} | rule})
+    output = importing(multimap={"BAD": {"map": ["a.example"]} | rule})
     assert reason in output and "Imported: 0 on lists" in output
     assert not (site.folder / "config.imported.yaml").exists()
 
@@ -82,6 +87,7 @@ def test_what_would_match_more_than_it_did_is_left_out(site, importing, rule, re
     [
         ({"add header": 7, "reject": {"score": 20}, "greylist": 4}, Thresholds(7, None, 20), 1),
         ({"add_header": None, "rewrite_subject": 8, "reject": None}, Thresholds(8), 0),
+        ({"greylist": None}, Thresholds(), 0),
         ({"add_header": 7, "rewrite_subject": 8, "reject": 3}, Thresholds(7), 2),
     ],
 )
@@ -99,6 +105,17 @@ def test_overrides_win_and_keys_come_too_and_other_files_are_named(site, importi
     assert "dkim._domainkey.a.example" in output
     assert "ratelimit.conf\n    Left out: set floods." in output
     assert "--force replaces it" in site.fails("import", "rspamd", site.folder / "rspamd")
+
+
+def test_signing_that_is_off_is_no_error(site, importing):
+    assert "signing is switched off" in importing(dkim_signing={"enabled": False})
+
+
+def test_the_new_files_are_as_private_as_the_settings(site, importing):
+    site.config.chmod(0o640)
+    importing(multimap={"BAD": SENDERS | {"map": ["a.example"], "enabled": True}})
+    for name in ("config.imported.yaml", "rspamd-block.txt"):
+        assert (site.folder / name).stat().st_mode & 0o777 == 0o640
 
 
 @pytest.mark.skipif(not shutil.which("rspamadm"), reason="rspamadm is not installed")
