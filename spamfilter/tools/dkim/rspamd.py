@@ -99,7 +99,7 @@ def read_ucl(file: Path, module: str) -> dict[str, Any]:
     variables = [f"--var=LOCAL_CONFDIR={folder.parent}"] if is_in_place else []
     command = ["rspamadm", *variables, "configdump", "--json", "--config", str(file)]
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
         settings = dict(json.loads(done.stdout))
         return dict(settings.get(module, settings))
     except OSError as error:

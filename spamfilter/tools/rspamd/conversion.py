@@ -71,7 +71,7 @@ class Conversion:
 
     def _read(self, file: Path) -> None:
         if file.suffix != ".conf" or file.stem not in _READ:
-            self.left.append((str(file), _ADVICE.get(file.stem, "it has no counterpart here")))
+            self.left.append((str(file), _ADVICE.get(file.stem, "the import does not read it")))
             return
         for key, value in read_ucl(file, file.stem).items():
             spelt = key.replace(" ", "_") if file.stem == "actions" else key
