@@ -63,6 +63,11 @@ remote-control:
         self._control("local_data_remove", name)
         self._control("local_data", f'{name} TXT "{value[:255]}" "{value[255:]}"')
 
+    def publish_below(self, name, value):
+        """For every name that ends so."""
+        self._control("local_zone", name, "redirect")
+        self.publish(name, value)
+
     def _control(self, *words):
         command = ["unbound-control", "-c", self._settings, *words]
         subprocess.run(command, check=True, capture_output=True)

@@ -4,15 +4,12 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 from tests.support.site import ROOT
 
 
-@pytest.mark.parametrize("way", ["proxy", "milter"])
-def test_nothing_is_lost(require, way):
-    require("postfix", "mount", root=True)
-    options = ["--messages", "200", "--pause", "0.3", "--ways", way]
+def test_nothing_is_lost_or_passes_unjudged(require):
+    require("postfix", "mount", "clamd", "unbound", root=True)
+    options = ["--messages", "300", "--pause", "0.3"]
     own_ports = os.environ | {"PYTEST_XDIST_WORKER": "gw9"}
     done = subprocess.run(
         [sys.executable, ROOT / "benchmarks/soak.py", *options],
@@ -21,5 +18,8 @@ def test_nothing_is_lost(require, way):
         env=own_ports,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    taken, deferrals, held, *_ = done.stdout.splitlines()[4].strip("|").split("|")
-    assert int(taken) >= 200 and int(deferrals) > 0 and int(held) > 0
+    heads, _, row = done.stdout.split("\n\n")[2].splitlines()
+    counts = dict(zip(heads.strip("| ").split(" | "), map(int, row.split()[1::2]), strict=True))
+    assert counts["Taken"] + counts["Refused"] >= 300
+    for name in ("Proxy", "Milter", "Refused", "Deferrals", "Held", "Sealed"):
+        assert counts[name], name
