@@ -1,5 +1,6 @@
 """Forks the supervisor's processes."""
 
+import ctypes
 import gc
 import multiprocessing
 import signal
@@ -9,6 +10,7 @@ from multiprocessing.process import BaseProcess
 
 _OBJECTS_BETWEEN_COLLECTIONS = 5_000  # by default, most scans would be interrupted by one
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has it
 
 
 def fork(run: Callable[[], None], unused: Iterable[socket.socket]) -> BaseProcess:
@@ -28,6 +30,12 @@ def fork(run: Callable[[], None], unused: Iterable[socket.socket]) -> BaseProces
     finally:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
     return process
+
+
+def give_back_memory() -> None:
+    """The C library keeps what has been freed, such as the room that a large message took."""
+    if _malloc_trim:
+        _malloc_trim(0)
 
 
 def heed_signals() -> None:

@@ -17,9 +17,8 @@ from spamfilter.errors import UserError, printable
 from spamfilter.quarantine.logins import alert_of_breaches
 from spamfilter.recall.alerts import send_alerts
 from spamfilter.recall.automatic import MAX_LESSON_AGE_SECONDS, order_automatic
-from spamfilter.store import logins, reports
 from spamfilter.store.database import Store
-from spamfilter.store.recalls import has_due, latest_correction
+from spamfilter.store.recalls import is_any_due, latest_correction
 
 LOOK_SECONDS = 1.0
 RETRY_SECONDS = 30.0  # after a fault of its own
@@ -42,12 +41,7 @@ class Recaller:
         with live.store.reading() as connection:
             if live.config.recall.automatic:
                 self._latest = latest_correction(connection)
-            self._has_work = (
-                self._latest != self._handled
-                or has_due(connection)
-                or bool(reports.find_unannounced(connection))
-                or bool(logins.find_unannounced(connection, time.time()))
-            )
+            self._has_work = self._latest != self._handled or is_any_due(connection)
 
     def tend(self, live: LiveFilter, listeners: Iterable[socket.socket]) -> None:
         if self._process and not self._process.is_alive():

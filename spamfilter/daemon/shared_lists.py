@@ -18,7 +18,10 @@ class SharedLists:
 
     def post(self, entries: list[Entry]) -> None:
         listed = self.current().own_entries
-        self.post_edits({entry: entry not in listed for entry in listed ^ set(entries)})
+        if len(entries) > len(listed) + MAX_EDITS:
+            self._post_edition(entries)
+        else:
+            self.post_edits({entry: entry not in listed for entry in listed ^ set(entries)})
 
     def post_edits(self, is_listed: dict[Entry, bool]) -> None:
         """All edits of an edition go together, since a worker may have missed some."""
@@ -28,8 +31,11 @@ class SharedLists:
             self._edits.post((self._edition, self._posted))
             return
         kept = (entry for entry in lists.own_entries if entry not in is_listed)
+        self._post_edition([*kept, *filter(is_listed.get, is_listed)])
+
+    def _post_edition(self, entries: list[Entry]) -> None:
         self._posted = {}
-        self._editions.post((self._edition + 1, [*kept, *filter(is_listed.get, is_listed)]))
+        self._editions.post((self._edition + 1, entries))
 
     def current(self) -> Lists:
         edits = self._edits.news()  # first, so that their edition is there to be read

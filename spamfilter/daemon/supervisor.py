@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 
 from spamfilter.config import Config
 from spamfilter.daemon import systemd
+from spamfilter.daemon.children import give_back_memory
 from spamfilter.daemon.copier import Copier
 from spamfilter.daemon.departures import note_gap
 from spamfilter.daemon.extractor import Extractor
@@ -217,6 +218,7 @@ class Supervisor:
         gc.unfreeze()
         gc.collect()
         gc.freeze()
+        give_back_memory()
         context = WorkerContext(
             self._live,
             self._listeners.by_way,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import uvloop
 
-from spamfilter.daemon.children import fork, heed_signals
+from spamfilter.daemon.children import fork, give_back_memory, heed_signals
 from spamfilter.daemon.departures import Departures
 from spamfilter.daemon.inbox import Inbox
 from spamfilter.daemon.listener import BACKLOG, WayIn
@@ -38,6 +38,7 @@ MAX_DRAIN_SECONDS = 80.0
 
 _NEW_MAIL_GRACE_SECONDS = 3.0
 _HEARTBEAT_SECONDS = 0.5
+_TIDY_SECONDS = 5.0
 
 
 class WorkerContext(NamedTuple):
@@ -73,7 +74,12 @@ def _run(context: WorkerContext, supervisor: int, meter: Meter) -> None:
                 stopping.set()
             loop.call_later(_HEARTBEAT_SECONDS, pulse)
 
+        def tidy() -> None:
+            give_back_memory()
+            loop.call_later(_TIDY_SECONDS, tidy)
+
         pulse()
+        loop.call_later(_TIDY_SECONDS, tidy)
         config, inbox = context.live.config, context.inbox
         offer_lesson = inbox.offer if config.learning.automatic else None
         scanner = Scanner(context.live.dns_checker, context.live.has_data_of)

@@ -21,8 +21,9 @@ log = logging.getLogger(__name__)
 def read_entries(connection: Connection) -> list[Entry]:
     for value in connection.scalars(select(list_entries.c.value).where(IS_DAMAGED_ENTRY)):
         log.warning("the list entry %r is damaged, and left out; run `spamfilter db check`", value)
-    rows = connection.execute(select(list_entries).where(~IS_DAMAGED_ENTRY))
-    return [Entry(Kind(row.kind), row.username, row.value) for row in rows]
+    query = select(*list_entries.c["kind", "username", "value"])
+    rows = connection.execute(query.where(~IS_DAMAGED_ENTRY))
+    return [Entry(Kind(kind), user, value) for kind, user, value in rows]
 
 
 def read_entries_like(connection: Connection, entries: Iterable[Entry]) -> set[Entry]:

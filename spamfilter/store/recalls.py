@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, or_, select
 
 from spamfilter.learners.protocol import Label
 from spamfilter.store.clock import Clock
 from spamfilter.store.lessons import SPAM_AXIS, Origin
-from spamfilter.store.tables import history, lessons, messages, recalls
+from spamfilter.store.tables import history, lessons, logins, messages, recalls, reports
 
 _IDS_AT_ONCE = 500
 # Both values are named, so that the index which begins with that column is used.
@@ -19,6 +19,8 @@ _SPAM_BY_PEOPLE = (
     & (lessons.c.source == Origin.PERSON)
     & (lessons.c.label == Label.SPAM)
 )
+_DUE_AT = (recalls.c.due, reports.c.alert_due, logins.c.alert_due)
+_IS_ANY_DUE = select(or_(*(exists().where(column <= bindparam("now")) for column in _DUE_AT)))
 
 
 class Stage(StrEnum):
@@ -85,9 +87,9 @@ def find_waiting(connection: Connection, due_by: float | None = None) -> list[Re
     return _find(connection, due.is_not(None) if due_by is None else due <= due_by)
 
 
-def has_due(connection: Connection) -> bool:
-    query = select(recalls.c.id).where(recalls.c.due <= time.time()).limit(1)
-    return connection.scalar(query) is not None
+def is_any_due(connection: Connection) -> bool:
+    """A move, or an alert of a report or a login. In one query, since it is asked each second."""
+    return bool(connection.scalar(_IS_ANY_DUE, {"now": time.time()}))
 
 
 def is_own_move(
