@@ -23,6 +23,7 @@ from spamfilter.daemon.web import WebServer, check_certificate
 from spamfilter.daemon.worker import Worker, WorkerContext
 from spamfilter.daemon.writer import Writer
 from spamfilter.errors import DatabaseFault, UserError, printable
+from spamfilter.mail.attachments.sandbox import sandbox_for
 from spamfilter.sender.rates import Rates
 from spamfilter.smtp.sending import open_hop
 from spamfilter.store.backup.backups import upgrade
@@ -134,6 +135,7 @@ class Supervisor:
             return
         self._retire_workers()
         self._writer.retire()
+        sandbox_for.cache_clear()  # a new one finds what has been installed since, such as OCR
         note_gap(self._departures, self._live.config, live.config)
         self._live, self._follows_from = live, 0.0
         start_logging(live.config.log.format)

@@ -8,11 +8,12 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
-from tests.support.mail import is_tagged, message, sample
+from tests.support.mail import is_tagged, message, sample, with_file
 from tests.support.site import COMMAND, ROOT, free_port, is_listening, wait_for
 from tests.support.smtp import Client, send
 
@@ -40,6 +41,24 @@ def test_a_reload_takes_new_rules_and_keeps_the_old_if_they_are_invalid(site, ho
         os.kill(pid, signal.SIGKILL)
     wait_for(lambda: "ended with status -9" in daemon.log)
     assert is_caught()
+
+
+def test_workers_share_a_sandbox_until_a_reload(site, hop):
+    site.configure(workers=2)
+    daemon = site.serve()
+
+    def sandboxes():
+        for _ in range(6):
+            assert send(site.port, with_file("a.bin")).startswith("250")
+        found = set()
+        for pid in daemon.workers:
+            with suppress(OSError):  # an old worker may have ended
+                found.update(Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+        return found
+
+    (first,) = sandboxes()
+    daemon.reload()
+    assert len(wait_for(lambda: sandboxes() - {first})) == 1
 
 
 def test_a_reload_moves_the_listener(site, hop):
