@@ -1,7 +1,7 @@
 """One or more learners with what they have been taught, which turns features into points."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -118,6 +118,12 @@ class Model:
     def score(self, features: Features) -> float:
         return self.weigh(features).score
 
+    def joint_score(self, scores: Mapping[str, float]) -> float:
+        """From those of its learners, by name."""
+        recipe = RECIPES[self.name]
+        total = sum(share * scores[kind.name] for kind, share in recipe.shares.items())
+        return total - recipe.lean * self.summary.imbalance
+
     def opinion(self, features: Features) -> Opinion:
         if needed := self.summary.lessons_needed:
             return Opinion(self.name, lessons_needed=needed)
@@ -138,16 +144,11 @@ class Model:
         return RECIPES[self.name].margin * novelty / (1 + experience)
 
     def weigh(self, features: Features) -> Weighing:
-        recipe, learners = RECIPES[self.name], self.learners
         with self.guard():
-            parts = [
-                (share, learners[kind.name].weigh(features))
-                for kind, share in recipe.shares.items()
-            ]
-        score = sum(share * part.score for share, part in parts)
-        return Weighing(
-            score - recipe.lean * self.summary.imbalance, partial(summed_weights, parts)
-        )
+            own = {name: learner.weigh(features) for name, learner in self.learners.items()}
+        score = self.joint_score({name: part.score for name, part in own.items()})
+        parts = [(share, own[kind.name]) for kind, share in RECIPES[self.name].shares.items()]
+        return Weighing(score, partial(summed_weights, parts))
 
 
 def summed_weights(parts: Sequence[tuple[float, Weighing]]) -> Weights:

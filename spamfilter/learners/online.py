@@ -6,7 +6,7 @@ so the same lessons in the same order give the same model in any store.
 
 import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -77,7 +77,10 @@ class OnlineTraining:
             self._withdraw(number)
         features = self._recall(number).features
         summary = self.model.summary
-        prior = self.model.score(features) if is_sample and not summary.lessons_needed else None
+        has_prior = is_sample and not summary.lessons_needed
+        asked = self.model.learners.values() if has_prior else self._choosy
+        scores = _scores(asked, features)
+        prior = self.model.joint_score(scores) if has_prior else None
         position = next(reversed(self.standings.values())).position + 1 if self.standings else 0
         self.standings[number] = Standing(position, label, 0, prior)
         self.changes.standings.add(number)
@@ -86,7 +89,7 @@ class OnlineTraining:
 
         for learner in self._fitting:
             self._apply(learner, Step(features, label, 1))
-        if self._is_needed(number):
+        if self._is_needed(label, scores):
             self._count(number)
         if is_correction:
             self._review(label)
@@ -129,14 +132,13 @@ class OnlineTraining:
         changes, self.changes = self.changes, Changes()
         return changes
 
-    def _is_needed(self, number: int) -> bool:
-        features, sign = self._recall(number).features, self.standings[number].label.sign
-        return all(sign * learner.score(features) < MARGIN for learner in self._choosy)
+    def _is_needed(self, label: Label, scores: dict[str, float]) -> bool:
+        return all(label.sign * scores[learner.name] < MARGIN for learner in self._choosy)
 
     def _review(self, label: Label) -> None:
         uncounted = self._uncounted[label] if self._choosy else []
         for number in self._some_of(uncounted):
-            if self._is_needed(number):
+            if self._is_needed(label, _scores(self._choosy, self._recall(number).features)):
                 self._count(number)
 
     def _rehearse(self, label: Label) -> None:
@@ -218,3 +220,7 @@ class OnlineTraining:
         for _, label, _, score in islice(sampled, RECENT_LESSONS):
             scores[label].append(score or 0.0)
         self.model.summary.ham_scores = summarise(scores[Label.HAM], scores[Label.SPAM])
+
+
+def _scores(learners: Iterable[Incremental], features: Features) -> dict[str, float]:
+    return {learner.name: learner.score(features) for learner in learners}

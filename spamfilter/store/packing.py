@@ -19,7 +19,8 @@ def pack_features(features: Features) -> bytes:
     The gaps between sorted slots are small, so they compress well when taken byte by byte.
     """
     layout = [(name, GROUPS[name].version, len(slots)) for name, slots in features.items()]
-    gaps = np.diff(np.concatenate(list(features.values())), prepend=np.uint32(0)).astype("<u4")
+    gaps = np.concatenate(list(features.values())).astype("<u4", copy=False)
+    gaps[1:] = gaps[1:] - gaps[:-1]
     planes = gaps.view(np.uint8).reshape(-1, 4).T.tobytes()
     return json.dumps(layout, separators=(",", ":")).encode() + b"\n" + _compressed(planes)
 
