@@ -29,6 +29,8 @@ _CHANGES = b"+-2bhimqep"  # which come before the answer, as does a sign of prog
 
 def _commands(raw: bytes, flags: int) -> Iterator[tuple[bytes, bytes]]:
     header, _, body = raw.partition(b"\r\n\r\n")
+    if header.startswith(b"From "):  # as Postfix mends the first line of a saved message
+        header = b"X-Mailbox-Line: " + header
     yield b"C", b"localhost\x004\x30\x39127.0.0.1\0"
     yield b"H", b"localhost\0"
     yield b"M", b"<sender@example.org>\0"
