@@ -133,7 +133,7 @@ class Fingerprint(NamedTuple):
         return cls._make(
             (
                 *first[:3],
-                tuple(slot for slot in first[3:] if slot != _NO_SLOT),
+                tuple([slot for slot in first[3:] if slot != _NO_SLOT]),
                 *second[:9],
                 tuple(filter(None, second[9:-OPENING_WORDS])),
                 tuple(filter(None, second[-OPENING_WORDS:])),

@@ -1,13 +1,12 @@
 """Sorts the history's messages into campaigns, and reads those that the filter watches for."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
-from itertools import islice
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
-from sqlalchemy import BindParameter, Connection, Insert, Select, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from spamfilter.config.aliases import ADMINISTRATOR, Users
 from spamfilter.engine.campaigns import (
@@ -25,7 +24,8 @@ from spamfilter.engine.campaigns import (
 from spamfilter.features.copies import is_copy, keys_of
 from spamfilter.features.fingerprint import Fingerprint
 from spamfilter.learners.protocol import Label
-from spamfilter.store.database import Subject, record_change, upsert
+from spamfilter.store.bulk import BulkInsert, rows_among
+from spamfilter.store.database import Subject, record_change
 from spamfilter.store.lessons import SPAM_AXIS, Origin
 from spamfilter.store.tables import campaign_keys, fingerprints, history, lessons, messages
 from spamfilter.store.user_lessons import is_believed
@@ -37,17 +37,23 @@ WATCHED_SECONDS = 7 * 24 * 3600  # after a campaign has spread
 KNOWN_SENDERS_CAMPAIGN_SECONDS = 24 * 3600
 
 _CAMPAIGNS_LOCK = 0x5350_414D_4341_4D50
-_VALUES_AT_ONCE = 2_000
 _PRINTS, _KEYS = fingerprints.c, campaign_keys.c
-_WANTED: BindParameter[Any] = bindparam("wanted", expanding=True)
-_SORTED = select(_PRINTS.time, _PRINTS.id, _PRINTS.campaign).where(_PRINTS.time.in_(_WANTED))
-_FIRSTS = (
-    select(_KEYS.key, _KEYS.time, _KEYS.id, _PRINTS.fingerprint)
-    .join_from(campaign_keys, fingerprints, (_KEYS.time == _PRINTS.time) & (_KEYS.id == _PRINTS.id))
-    .where(_KEYS.key.in_(_WANTED))
+_SORTED = select(_PRINTS.id, _PRINTS.campaign)
+_FIRSTS = select(_KEYS.key, _KEYS.time, _KEYS.id, _PRINTS.fingerprint).join_from(
+    campaign_keys, fingerprints, (_KEYS.time == _PRINTS.time) & (_KEYS.id == _PRINTS.id)
 )
 _IS_FIRST = _PRINTS.id == _PRINTS.campaign
-_ADD = fingerprints.insert()
+_GROWN = select(_PRINTS.campaign).where((_PRINTS.time >= bindparam("since")) & ~_IS_FIRST)
+_MARKED = select(_PRINTS.campaign).where(_PRINTS.spread > bindparam("marked_after"))
+_SPREADING = (
+    select(_PRINTS.campaign)
+    .where(_PRINTS.campaign.in_(_GROWN.where(_PRINTS.campaign.not_in(_MARKED))))
+    .where(_PRINTS.time > bindparam("counted_after"))
+    .group_by(_PRINTS.campaign)
+    .having(func.count(_PRINTS.domain.distinct()) >= DOMAINS_TO_SPREAD)
+)
+_ADD = BulkInsert(fingerprints, ("time", "id", "fingerprint", "domain", "campaign"))
+_POINT = BulkInsert(campaign_keys, ("key", "time", "id"), replacing=("time", "id"))
 
 
 class Sighted(NamedTuple):
@@ -78,15 +84,13 @@ def add_to_campaigns(connection: Connection, arrived: Sequence[Sighted]) -> dict
     if connection.dialect.name == "postgresql":  # or two hosts would each begin the same campaign
         connection.execute(select(func.pg_advisory_xact_lock(_CAMPAIGNS_LOCK)))
     # Held mail is recorded twice.
-    campaigns = {
-        row.id: row.campaign
-        for row in _rows(connection, _SORTED, {message.time for message in arrived})
-    }
+    times = {message.time for message in arrived}
+    campaigns: dict[str, str] = dict(rows_among(connection, _SORTED, _PRINTS.time, times))
     unsorted = {message.id: message for message in arrived if message.id not in campaigns}
     prints = {its: Fingerprint.from_bytes(message.fingerprint) for its, message in unsorted.items()}
     keys = {its: _keys_of(mail) for its, mail in prints.items()}
-    rows = _rows(connection, _FIRSTS, {key for its in keys.values() for key in its})
-    firsts: dict[int, tuple[float, str, bytes]] = {row[0]: tuple(row[1:]) for row in rows}
+    rows = rows_among(connection, _FIRSTS, _KEYS.key, set().union(*keys.values()))
+    firsts: dict[int, tuple[float, str, bytes]] = {row[0]: row[1:] for row in rows}
     changed = set()
     for its, message in unsorted.items():
         candidates = sorted({firsts[key] for key in keys[its] if key in firsts})
@@ -96,29 +100,19 @@ def add_to_campaigns(connection: Connection, arrived: Sequence[Sighted]) -> dict
         taken = [key for key in keys[its] if firsts.get(key) != first]
         firsts |= dict.fromkeys(taken, first)
         changed.update(taken)
-    if unsorted:
-        added = [
-            message._asdict() | {"campaign": campaigns[its]} for its, message in unsorted.items()
-        ]
-        connection.execute(_ADD, added)
-    if changed:
-        pointed = [{"key": key, "time": firsts[key][0], "id": firsts[key][1]} for key in changed]
-        connection.execute(_point(connection.dialect.name), pointed)
+    _ADD.run(connection, [(*message, campaigns[its]) for its, message in unsorted.items()])
+    _POINT.run(connection, [(key, *firsts[key][:2]) for key in sorted(changed)])
     return campaigns
 
 
 def find_spreading(connection: Connection, since: float) -> list[str]:
     """Of the campaigns that have grown since then, those that have newly come from many domains."""
-    grown = _grown(since)
-    marked = select(_PRINTS.campaign).where(_PRINTS.spread > time.time() - SPREADING_SECONDS)
-    query = (
-        select(_PRINTS.campaign)
-        .where(_PRINTS.campaign.in_(grown.where(_PRINTS.campaign.not_in(marked))))
-        .where(_PRINTS.time > since - SPREADING_SECONDS)
-        .group_by(_PRINTS.campaign)
-        .having(func.count(_PRINTS.domain.distinct()) >= DOMAINS_TO_SPREAD)
-    )
-    return [*connection.scalars(query)]
+    times = {
+        "since": since,
+        "marked_after": time.time() - SPREADING_SECONDS,
+        "counted_after": since - SPREADING_SECONDS,
+    }
+    return [*connection.scalars(_SPREADING, times)]
 
 
 def mark_spreading(connection: Connection, keys: Collection[str]) -> None:
@@ -166,13 +160,13 @@ def read_reaches(connection: Connection, since: float, limit: int) -> list[Reach
     domains, count = func.count(_PRINTS.domain.distinct()), func.count()
     query = (
         select(_PRINTS.campaign, count, domains, func.min(_PRINTS.time), func.max(_PRINTS.time))
-        .where(_PRINTS.campaign.in_(_grown(since)))
+        .where(_PRINTS.campaign.in_(_GROWN))
         .where((_PRINTS.time >= since) & _PRINTS.domain.is_not(None))
         .group_by(_PRINTS.campaign)
         .having(count > 1)
         .order_by(domains.desc(), count.desc(), _PRINTS.campaign)
     )
-    return [Reach(*row) for row in connection.execute(query.limit(limit))]
+    return [Reach(*row) for row in connection.execute(query.limit(limit), {"since": since})]
 
 
 def count_recipients(connection: Connection, keys: Collection[str], since: float) -> dict[str, int]:
@@ -198,10 +192,6 @@ def _campaigns(watched: tuple[tuple[bytes, Ground], ...]) -> Campaigns:
     return Campaigns(watched)
 
 
-def _grown(since: float) -> Select[Any]:
-    return select(_PRINTS.campaign).where((_PRINTS.time >= since) & ~_IS_FIRST)
-
-
 def _keys_of(mail: Fingerprint) -> list[int]:
     *keys, of_source = keys_of(mail, KEYS_OF_OPENING, KEYS_OF_SKETCH)
     # A known sender has only near copies with the same links and files. No stranger has their key.
@@ -218,20 +208,8 @@ def _joins(mail: Fingerprint, arrived: float, campaign: tuple[float, str, bytes]
     return is_copy(mail, first) and is_copy(first, mail)
 
 
+@lru_cache(maxsize=256)  # the first of a campaign is compared with each of its copies
 def _unpacked(packed: bytes) -> Fingerprint | None:
     with suppress(ValueError):  # damage must not stop the history
         return Fingerprint.from_bytes(packed)
     return None
-
-
-def _rows(connection: Connection, query: Select[Any], values: Iterable[object]) -> Iterator[Any]:
-    remaining = iter(values)
-    while wanted := [*islice(remaining, _VALUES_AT_ONCE)]:
-        yield from connection.execute(query, {"wanted": wanted})
-
-
-@cache
-def _point(dialect: str) -> Insert:
-    insert = upsert(dialect, campaign_keys)
-    later = {name: insert.excluded[name] for name in ("time", "id")}
-    return insert.on_conflict_do_update(campaign_keys.primary_key, set_=later)

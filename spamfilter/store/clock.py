@@ -18,6 +18,7 @@ MAX_STEP_SECONDS = 86_400  # more is a jump. The daemon looks at the clock every
 BELIEVED_SECONDS = 3 * 86_400
 
 _NOTING_SECONDS = 600  # so that hosts seldom wait for each other's row
+_IN_ORDER = select(stretches).order_by(stretches.c.first + stretches.c.shift)
 
 
 @dataclass
@@ -91,8 +92,7 @@ def note_dates(connection: Connection, dates: Iterable[float]) -> None:
 
 def _read_stretches(connection: Connection, now: float) -> list[_Stretch]:
     """In the order in which they began."""
-    query = select(stretches).order_by(stretches.c.first + stretches.c.shift)
-    if known := [_Stretch(*row) for row in connection.execute(query)]:
+    if known := [_Stretch(*row) for row in connection.execute(_IN_ORDER)]:
         return known
     if (first := connection.scalar(select(func.min(history.c.time)))) is None:
         return []

@@ -1,20 +1,20 @@
 """Writes what happened to each message, and removes it in time."""
 
 import json
-from collections import Counter
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import zstandard
-from sqlalchemy import Connection, Insert, Table, select
+from sqlalchemy import Connection, select
 from sqlalchemy.exc import NoResultFound
 
 from spamfilter.errors import UserError
+from spamfilter.store.bulk import BulkInsert
 from spamfilter.store.campaigns import Sighted, add_to_campaigns
 from spamfilter.store.clock import Clock, note_dates
-from spamfilter.store.database import upsert
 from spamfilter.store.tables import footprints, history, scans, search_terms
 from spamfilter.util.addresses import forms_of
 
@@ -33,9 +33,8 @@ FINGERPRINT_ROWS_BYTES = 1_100
 
 UNKNOWN_SOURCE = 0
 
-_ADD_LINES = history.insert()
-_TEXTS = ("recipient", "sender", "author", "subject", "subject_key", "name_key")
-_KEYS = ("recipient_key", "sender_key", "author_key")
+_texts_of = itemgetter("recipient", "sender", "author", "subject", "subject_key", "name_key")
+_keys_of = itemgetter("recipient_key", "sender_key", "author_key")
 
 
 class Disposition(StrEnum):
@@ -111,6 +110,17 @@ class KeptLines(NamedTuple):
     lacks_held: bool  # so someone could not release it
 
 
+_LINE_COLUMNS = (
+    *("id", "time", "sender", "author", "subject", "identity", *Line._fields),
+    *("recipient_key", "sender_key", "author_key", "subject_key", "name_key"),
+)
+_values_of = itemgetter(*_LINE_COLUMNS)
+_ADD_LINES = BulkInsert(history, (*_LINE_COLUMNS, "campaign"))
+_ADD_SCANS = BulkInsert(scans, ("time", "id", *Scan._fields), replacing=["evidence"])
+_ADD_FOOTPRINTS = BulkInsert(footprints, ("time", "id", "size", "source"), replacing=["size"])
+_ADD_TERMS = BulkInsert(search_terms, ("time", "id", *Terms._fields), replacing=["queue_id"])
+
+
 def add_records(connection: Connection, records: Sequence[Record], *, held_lines: bool) -> int:
     """The lines of held mail are written with the message, and the others later.
 
@@ -120,40 +130,35 @@ def add_records(connection: Connection, records: Sequence[Record], *, held_lines
     compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
     scan_rows, footprint_rows, term_rows, line_rows, total = [], [], [], [], 0
     for record in records:
-        key, lines = {"time": record.time, "id": record.id}, kept_lines(record)
-        scan = Scan(
-            record.evidence, record.features, compress(record.text) if record.text else None
-        )
-        size = SCAN_BYTES + sum(len(part or b"") for part in scan) + lines.size
+        key, lines = (record.time, record.id), kept_lines(record)
+        scan = record.evidence, record.features, compress(record.text) if record.text else None
+        size = SCAN_BYTES + sum(map(len, filter(None, scan))) + lines.size
         size += FINGERPRINT_ROWS_BYTES if record.sighted else 0
         if record.terms:
-            size += sum(len(term or "") for term in record.terms)
-            term_rows.append(key | record.terms._asdict())
+            size += sum(len(term) for term in record.terms if term)
+            term_rows.append((*key, *record.terms))
         total += size
-        scan_rows.append(key | scan._asdict())
-        footprint_rows.append(key | {"size": size, "source": record.source})
+        scan_rows.append((*key, *scan))
+        footprint_rows.append((*key, size, record.source))
         line_rows += [row for row in lines.rows if (row["state"] == State.HELD) == held_lines]
-    dialect = connection.dialect.name
-    connection.execute(_add_or_replace(dialect, scans, "evidence"), scan_rows)
-    connection.execute(_add_or_replace(dialect, footprints, "size"), footprint_rows)
-    if term_rows:
-        connection.execute(_add_or_replace(dialect, search_terms, "queue_id"), term_rows)
+    _ADD_SCANS.run(connection, scan_rows)
+    _ADD_FOOTPRINTS.run(connection, footprint_rows)
+    _ADD_TERMS.run(connection, term_rows)
     sighted = [record.sighted for record in records if record.sighted]
     campaigns = add_to_campaigns(connection, sighted)
-    for row in line_rows:
-        row["campaign"] = campaigns.get(row["id"], "")
-    if line_rows:
-        connection.execute(_ADD_LINES, line_rows)
+    _ADD_LINES.run(
+        connection, [(*_values_of(row), campaigns.get(row["id"], "")) for row in line_rows]
+    )
     return total
 
 
 def kept_lines(record: Record) -> KeptLines:
     """Each line repeats the sender and the subject, which the sender must not multiply at will."""
-    seen: Counter[tuple[str, str | None]] = Counter()
+    seen: dict[tuple[str, str | None], int] = {}
     lines = []
     for line in record.lines:
         whose = line.username or line.recipient, line.state
-        seen[whose] += 1
+        seen[whose] = seen.get(whose, 0) + 1
         # Held mail can be released only to an address that has a line.
         if seen[whose] <= MAX_LINES_OF_USER or line.state == State.HELD:
             lines.append(line)
@@ -224,20 +229,14 @@ def address_key(address: str) -> bytes:
     return f"{'.'.join(reversed(domain.split('.')))}.@{local}".encode(errors="replace")
 
 
-@cache
-def _add_or_replace(dialect: str, table: Table, column: str) -> Insert:
-    insert = upsert(dialect, table)
-    return insert.on_conflict_do_update(table.primary_key, set_={column: insert.excluded[column]})
-
-
 def _row(shared: dict[str, object], line: Line) -> dict[str, Any]:
     return {**shared, **line._asdict(), "recipient_key": address_key(line.recipient)}
 
 
 def _size_of(row: dict[str, Any]) -> int:
-    texts = "".join(row[name] for name in _TEXTS).encode()
+    texts = "".join(_texts_of(row)).encode()
     # Each of these is in an index too.
-    keys = row["username"].encode() + b"".join(row[name] or b"" for name in _KEYS)
+    keys = row["username"].encode() + b"".join(filter(None, _keys_of(row)))
     return LINE_BYTES + len(texts) + 2 * len(keys)
 
 

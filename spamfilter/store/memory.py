@@ -19,7 +19,8 @@ from spamfilter.sender.memory import (
     TaughtSender,
     whole_records,
 )
-from spamfilter.store.database import read_key, upsert
+from spamfilter.store.bulk import BulkInsert, rows_among
+from spamfilter.store.database import read_key
 from spamfilter.store.lessons import SPAM_AXIS, Origin
 from spamfilter.store.tables import lessons, messages, senders, sent_ids, taught_senders
 
@@ -55,7 +56,9 @@ _KEYS = select(_taught.message_id, _taught.key, _IS_TAUGHT.exists()).where(_OF_M
 _ADD_TAUGHT = taught_senders.insert()
 _LATEST = select(func.max(senders.c.revision))
 _BUCKET = select(senders.c.records).where(senders.c.bucket == bindparam("number"))
-_SINCE = select(senders.c.bucket, senders.c.records).where(senders.c.revision > bindparam("after"))
+_BUCKETS = select(senders.c.bucket, senders.c.records)
+_SINCE = _BUCKETS.where(senders.c.revision > bindparam("after"))
+_PUT = BulkInsert(senders, ("bucket", "revision", "records"), replacing=("revision", "records"))
 
 
 class KeptSender(NamedTuple):
@@ -87,8 +90,8 @@ class _StoredBuckets:
             self.changed.add(number)
 
     def read_ahead(self, numbers: Collection[int]) -> None:
-        query = select(senders.c.bucket, senders.c.records).where(senders.c.bucket.in_(numbers))
-        stored = {number: whole_records(data) for number, data in self._connection.execute(query)}
+        rows = rows_among(self._connection, _BUCKETS, senders.c.bucket, numbers)
+        stored = {number: whole_records(data) for number, data in rows}
         self._known = dict.fromkeys(numbers, b"") | stored | self._known
 
 
@@ -99,15 +102,8 @@ def editing(connection: Connection) -> Iterator[SenderMemory]:
     yield SenderMemory(read_key(connection), buckets)
     if buckets.changed:
         revision = (connection.scalar(_LATEST) or 0) + 1
-        insert = upsert(connection.dialect.name, senders)
-        new = {"revision": insert.excluded.revision, "records": insert.excluded.records}
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=[senders.c.bucket], set_=new),
-            [
-                {"bucket": number, "revision": revision, "records": buckets[number]}
-                for number in sorted(buckets.changed)
-            ],
-        )
+        changed = sorted(buckets.changed)
+        _PUT.run(connection, [(number, revision, buckets[number]) for number in changed])
 
 
 def expire(memory: SenderMemory, now: float) -> None:

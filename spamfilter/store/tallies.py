@@ -3,15 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Double, Insert, cast, func, select
+from sqlalchemy import Connection, Double, cast, func, select
 
 from spamfilter.config.aliases import ADMINISTRATOR
 from spamfilter.learners.protocol import Label
+from spamfilter.store.bulk import BulkInsert
 from spamfilter.store.clock import Clock
-from spamfilter.store.database import upsert
 from spamfilter.store.history import SEVERITY, Disposition, Line, Record
 from spamfilter.store.lessons import SPAM_AXIS, Origin
 from spamfilter.store.tables import history, lessons, messages, scans, tallies
@@ -22,6 +21,7 @@ MAX_CORRECTIONS = 20_000  # the latest
 
 _SCORE_KINDS = {Label.HAM: "ham score", Label.SPAM: "spam score"}
 _RULE_KINDS = {Label.HAM: "ham rule", Label.SPAM: "spam rule"}
+_ADD_UP = BulkInsert(tallies, ("kind", "hour", "name", "messages"), adding=["messages"])
 _BY_PERSON = (lessons.c.source == Origin.PERSON) & (lessons.c.axis == SPAM_AXIS)
 
 
@@ -46,10 +46,7 @@ def add_tallies(connection: Connection, records: Iterable[Record]) -> None:
             counts[_SCORE_KINDS[label], hour, str(score)] += 1
             for name in record.rules:
                 counts[_RULE_KINDS[label], hour, name] += 1
-    names = tallies.c.keys()
-    rows = [dict(zip(names, (*key, count), strict=True)) for key, count in sorted(counts.items())]
-    if rows:
-        connection.execute(_add_up(connection.dialect.name), rows)
+    _ADD_UP.run(connection, [(*key, count) for key, count in sorted(counts.items())])
 
 
 def read_volume(connection: Connection, since: float) -> list[tuple[float, Disposition, int]]:
@@ -96,13 +93,6 @@ def read_corrections(connection: Connection, since: float) -> list[Correction]:
 def expire(connection: Connection, clock: Clock, seconds: float) -> None:
     end_of_hour = (cast(tallies.c.hour, Double) + 1) * HOUR_SECONDS
     connection.execute(tallies.delete().where(clock.is_older(end_of_hour, seconds)))
-
-
-@cache
-def _add_up(dialect: str) -> Insert:
-    insert = upsert(dialect, tallies)
-    added = {"messages": tallies.c.messages + insert.excluded.messages}
-    return insert.on_conflict_do_update(tallies.primary_key, set_=added)
 
 
 def _sums(connection: Connection, kind: str, since: float) -> dict[str, int]:
