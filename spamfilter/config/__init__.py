@@ -298,7 +298,7 @@ class Config:
         folder = self.database_file.parent if self.database_file else Path("/var/lib/spamfilter")
         return self.backup_folder or folder
 
-    @property
+    @cached_property
     def dkim_folder(self) -> Path:
         return (self.database_file.parent if self.database_file else self.backups) / "dkim"
 

@@ -3,52 +3,67 @@
 import json
 import logging
 import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
+from typing import TextIO
 
 from spamfilter.config import LogFormat
 from spamfilter.history.transaction import MailTransaction
 
 _SYSLOG_PRIORITIES = {logging.INFO: 6, logging.WARNING: 4}
 _SYSLOG_ERROR = 3
+_PLAIN = logging.Formatter()
 
 
-class _JournalFormatter(logging.Formatter):
-    """The journal adds the time itself, and reads the priority from a prefix."""
-
-    def __init__(self, inner: logging.Formatter) -> None:
+class _Log(logging.StreamHandler[TextIO]):
+    def __init__(self, form: LogFormat) -> None:
         super().__init__()
-        self._inner = inner
+        self.setFormatter(_PLAIN)
+        self._is_json = form is LogFormat.JSON
+        self._is_journal = _writes_to_journal()
 
     def format(self, record: logging.LogRecord) -> str:
-        priority = _SYSLOG_PRIORITIES.get(record.levelno, _SYSLOG_ERROR)
-        return f"<{priority}>{self._inner.format(record)}"
+        if not self._is_json:
+            return self._line(record.levelno, record.created, _PLAIN.format(record))
+        fields = {"event": "note", "text": record.getMessage()}
+        if record.exc_info:
+            fields["traceback"] = _PLAIN.formatException(record.exc_info)
+        return self._line(record.levelno, record.created, fields)
 
+    def write_message(self, transaction: MailTransaction) -> None:
+        said = {"event": "message"} | transaction.as_fields() if self._is_json else str(transaction)
+        with suppress(OSError):  # mail goes on without its log
+            self.stream.write(f"{self._line(logging.INFO, time.time(), said)}\n")
+            self.stream.flush()
 
-class _JsonFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        moment = datetime.fromtimestamp(record.created).astimezone()
-        fields: dict[str, object] = {
-            "time": moment.isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-        }
-        subject = record.args[0] if isinstance(record.args, tuple) and record.args else None
-        if isinstance(subject, MailTransaction):
-            return json.dumps(fields | {"event": "message"} | subject.as_fields())
-        trace = {"traceback": self.formatException(record.exc_info)} if record.exc_info else {}
-        return json.dumps(fields | {"event": "note", "text": record.getMessage(), **trace})
+    def _line(self, level: int, moment: float, said: str | Mapping[str, object]) -> str:
+        name = logging.getLevelName(level)
+        if not isinstance(said, str):
+            when = datetime.fromtimestamp(moment).astimezone().isoformat(timespec="milliseconds")
+            said = json.dumps({"time": when, "level": name.lower(), **said})
+        elif not self._is_journal:  # which adds the time itself
+            return f"{_date_at(int(moment))} {name} {said}"
+        priority = _SYSLOG_PRIORITIES.get(level, _SYSLOG_ERROR)
+        return f"<{priority}>{said}" if self._is_journal else said
 
 
 def start_logging(form: LogFormat) -> None:
-    handler = logging.StreamHandler()
-    plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
-    formatter = _JsonFormatter() if form is LogFormat.JSON else plain
-    if _writes_to_journal():
-        formatter = _JournalFormatter(formatter if form is LogFormat.JSON else logging.Formatter())
-    handler.setFormatter(formatter)
-    # The logging manual's advice for speed: no line shows any of these.
-    logging._srcfile = None
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
-    logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
+    logging.basicConfig(level=logging.INFO, handlers=[_Log(form)], force=True)
+
+
+def log_message(transaction: MailTransaction) -> None:
+    """Past the loggers and their records, which would cost more than the line does."""
+    for handler in logging.root.handlers:
+        if isinstance(handler, _Log):
+            handler.write_message(transaction)
+
+
+@lru_cache(maxsize=1)
+def _date_at(second: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(second))
 
 
 def _writes_to_journal() -> bool:

@@ -1,7 +1,7 @@
 """What happened to one message. The log, the metrics and the history all tell of this."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -29,7 +29,7 @@ class MailTransaction:
     is_held: bool = False  # for those whose verdict says so
     is_untagged: bool = False  # for all, since they could not be given separate copies
     is_observed: bool = False  # in a trial
-    sighting: Sighting | None = None  # for the memory of senders
+    sighting: Callable[[], Sighting | None] | None = None  # makes it, for the memory of senders
     claim: Claim | None = None  # on the limits for incoming mail
     viruses: VirusScan | None = None
     is_vouched_for: bool = False  # its client and envelope come from the mail server
@@ -42,9 +42,12 @@ class MailTransaction:
     @property
     def stated(self) -> dict[str, str]:
         """The details that there are."""
-        trial = {"observing": "only"} if self.is_observed else {}
-        details = self.details | {"virus_scan": self.viruses.summary if self.viruses else ""}
-        return {name: value for name, value in details.items() if value} | trial
+        stated = {name: value for name, value in self.details.items() if value}
+        if self.viruses and self.viruses.summary:
+            stated["virus_scan"] = self.viruses.summary
+        if self.is_observed:
+            stated["observing"] = "only"
+        return stated
 
     def disposition(self, verdict: Verdict | None) -> Disposition:
         action = verdict.action if verdict else Action.DELIVER
@@ -67,7 +70,7 @@ class MailTransaction:
             evidence = self.verdicts[0].evidence
             words.append(f"client={evidence.senders.client or 'unknown'}")
             words.append(f"subject={_quoted(evidence.subject)}")
-        stated = (f"{name}={_quoted(value)}" for name, value in self.stated.items())
+        stated = [f"{name}={_quoted(value)}" for name, value in self.stated.items()]
         return " ".join([self.id, *words, f"size={self.size}", *stated])
 
     def as_fields(self) -> dict[str, object]:

@@ -38,8 +38,6 @@ class _MayPass(Job[bool]):
 async def must_wait(
     settings: Greylisting, jobs: JobQueue, arrival: Arrival, verdicts: Sequence[Verdict]
 ) -> bool:
-    if not settings.enabled:
-        return False
     facts = verdicts[0].evidence.facts
     # Putting off one of the site's own relays would prove nothing.
     if not facts.is_direct or any(map(is_always_delivered, arrival.recipients)):

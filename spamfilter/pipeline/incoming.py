@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from spamfilter.config import Config
@@ -53,7 +54,6 @@ class Decision(Enum):
 class PipelineResult(NamedTuple):
     decision: Decision
     cause: str = ""  # why it was rejected, not stored or not scanned
-    is_held: bool = False  # outgoing mail, for all of its recipients
 
 
 class Pipeline(NamedTuple):
@@ -81,14 +81,15 @@ class Pipeline(NamedTuple):
         Mail that is already queued may not be refused, since it would bounce. Without `holding`,
         mail for the quarantine is tagged. What is held is on disk when this returns.
         """
-        config = self.current_filter().config
+        spam_filter = self.current_filter()
+        config = spam_filter.config
         if viruses := arrival.viruses or await scan_for_viruses(config.antivirus, raw):
             if arrival.is_cut:
                 viruses = viruses.but_for(["the message is larger than proxy.max_message_size"])
             arrival, transaction.viruses = arrival._replace(viruses=viruses), viruses
             if viruses.fault and config.waits_for_clamd:
                 return PipelineResult(Decision.NO_VIRUS_SCAN, viruses.in_words)
-        spam_filter = self.current_filter()
+            spam_filter = self.current_filter()  # since clamd may have taken a while
         try:
             evidence = await self.scanner.scan(spam_filter, raw, arrival)
         except Busy:
@@ -109,25 +110,28 @@ class Pipeline(NamedTuple):
         if self.note_departure and _may_leave(config, arrival, verdicts):
             self.note_departure(raw)
         if may_teach and not arrival.is_login and not any(verdict.danger for verdict in verdicts):
-            transaction.sighting = _sighting(spam_filter, evidence, transaction.time)
+            transaction.sighting = partial(_sighting, spam_filter, evidence, transaction.time)
             if self.offer_lesson:
                 self.offer_lesson(raw, verdicts, map(spam_filter.users.name_of, arrival.recipients))
         if spam_filter.config.observe or not self.jobs:
             return PipelineResult(Decision.ACCEPT)
 
-        # Here, since `filter` without a daemon would pay for these imports with every message.
-        from spamfilter.pipeline.greylisting import must_wait
-        from spamfilter.pipeline.separation import set_apart
-        from spamfilter.quarantine.holding import hold
+        # The imports are here, since `filter` without a daemon would pay for them at each start.
+        if may_refuse and verdicts[0].action is Action.REJECT:  # then it is so for all
+            return PipelineResult(Decision.REJECT, verdicts[0].refusal)
+        if may_refuse and config.greylisting.enabled:
+            from spamfilter.pipeline.greylisting import must_wait
 
-        if may_refuse:
-            if verdicts[0].action is Action.REJECT:  # then it is so for all
-                return PipelineResult(Decision.REJECT, verdicts[0].refusal)
-            if await must_wait(spam_filter.config.greylisting, self.jobs, arrival, verdicts):
+            if await must_wait(config.greylisting, self.jobs, arrival, verdicts):
                 return PipelineResult(Decision.GREYLIST)
-            if may_separate and await set_apart(spam_filter, self.jobs, transaction):
+        if may_refuse and may_separate and len(verdicts) > 1:
+            from spamfilter.pipeline.separation import set_apart
+
+            if await set_apart(spam_filter, self.jobs, transaction):
                 return PipelineResult(Decision.SEPARATE)
         if holding and any(verdict.action is Action.QUARANTINE for verdict in verdicts):
+            from spamfilter.quarantine.holding import hold
+
             try:
                 await hold(spam_filter, self.jobs, transaction, raw, holding)
             except UserError as error:

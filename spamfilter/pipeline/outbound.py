@@ -31,6 +31,7 @@ class OutgoingResult(NamedTuple):
     result: PipelineResult
     signatures: Sequence[tuple[str, str]] = ()  # header fields, to go on top
     content: Raw | None = None  # what they are for, if its long lines had to be broken
+    is_held: bool = False  # for all of its recipients
 
 
 async def process_outgoing(
@@ -62,7 +63,9 @@ async def process_outgoing(
                 cause = f"This login may not send as {ascii_line(author, MAX_NAMED_AUTHOR_CHARS)}"
                 return OutgoingResult(PipelineResult(Decision.REJECT, cause))
     else:
-        may_sign = is_sites_own(config, raw, arrival, is_handed_over=is_handed_over)
+        may_sign = (is_handed_over or is_named(config, arrival)) and _began_inside(
+            config, header, mail, arrival, is_handed_over=is_handed_over
+        )
 
     accepted = OutgoingResult(PipelineResult(Decision.ACCEPT))
     try:
@@ -73,8 +76,9 @@ async def process_outgoing(
     if login and pipeline.jobs:
         signed = holding._replace(trace=(*accepted.signatures, *holding.trace))
         raw = accepted.content or raw
-        if stopped := await stop_if_stolen(pipeline, transaction, raw, arrival, login, signed):
-            return OutgoingResult(stopped)
+        stopped = await stop_if_stolen(pipeline, transaction, raw, mail, arrival, login, signed)
+        if stopped:
+            return OutgoingResult(stopped, is_held=stopped.decision is Decision.ACCEPT)
     # Without a login, only the site's own hosts are believed about who is writing.
     is_own_host = not arrival.peer or is_trusted(arrival.peer, config.trusted_networks)
     is_own_host &= not origin.is_passed_on(header)
@@ -88,16 +92,20 @@ def is_named(config: Config, arrival: Arrival) -> bool:
     return client is not None and any(client in network for network in config.outgoing.networks)
 
 
-def is_sites_own(
-    config: Config, raw: Raw, arrival: Arrival, *, is_handed_over: bool = False
-) -> bool:
+def is_sites_own(config: Config, raw: Raw, arrival: Arrival) -> bool:
     """Of mail without a login: whether it is from a named network, and began there."""
-    if not (is_handed_over or is_named(config, arrival)):
+    if not is_named(config, arrival):
         return False
+    header = header_of(raw)
+    return _began_inside(config, header, parse_header(header), arrival, is_handed_over=False)
+
+
+def _began_inside(
+    config: Config, header: bytes, mail: Mail, arrival: Arrival, *, is_handed_over: bool
+) -> bool:
     # What someone has sent after logging in to this very host has been here already.
     is_first_pass = is_handed_over or not (arrival.peer and arrival.peer.is_loopback)
-    header, networks = header_of(raw), config.outgoing.networks
-    mail = parse_header(header)
+    networks = config.outgoing.networks
     return origin.began_inside(header, mail, networks, believes_logins=is_first_pass)
 
 

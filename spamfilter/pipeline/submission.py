@@ -14,8 +14,7 @@ from spamfilter.errors import Unavailable, UserError
 from spamfilter.history.transaction import MailTransaction
 from spamfilter.jobs import Job, JobContext, JobQueue
 from spamfilter.mail.facts import Arrival
-from spamfilter.mail.message import Raw
-from spamfilter.mail.parse import parse_header
+from spamfilter.mail.message import Mail, Raw
 from spamfilter.pipeline.greylisting import ask
 from spamfilter.pipeline.incoming import Decision, Pipeline, PipelineResult
 from spamfilter.pipeline.scanner import Busy
@@ -46,11 +45,12 @@ async def stop_if_stolen(
     pipeline: Pipeline,
     transaction: MailTransaction,
     raw: Raw,
+    header: Mail,
     arrival: Arrival,
     login: str,
     holding: HoldOptions,
 ) -> PipelineResult | None:
-    """None if the message may leave."""
+    """None if the message may leave. If it is accepted, it is held for all its recipients."""
     assert pipeline.jobs is not None
     spam_filter = pipeline.current_filter()
     try:
@@ -58,7 +58,7 @@ async def stop_if_stolen(
         evidence = scanned or await pipeline.scanner.scan(spam_filter, raw, arrival)
     except Busy:  # it is still counted
         evidence = spam_filter.scan_partly(raw, arrival)
-    header, user = parse_header(raw), user_of(spam_filter.users, login)
+    user = user_of(spam_filter.users, login)
     found = assess(spam_filter, evidence, header, arrival, user)
     message_id = next(iter(message_ids(header, "message-id")), "")
     submitted = Submitted(
@@ -76,7 +76,7 @@ async def stop_if_stolen(
         await hold(spam_filter, pipeline.jobs, transaction, raw, holding)
     except UserError as error:
         return PipelineResult(Decision.LOGIN_STOPPED, str(error))
-    return PipelineResult(Decision.ACCEPT, is_held=True)
+    return PipelineResult(Decision.ACCEPT)
 
 
 async def _ruling_on(spam_filter: Filter, jobs: JobQueue, submitted: Submitted) -> Ruling:

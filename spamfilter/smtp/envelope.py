@@ -42,6 +42,8 @@ class Party(NamedTuple):
     @property
     def address(self) -> str:
         path = self.path.strip()
+        if not (path.startswith("@") or path.endswith(">")):
+            return path
         return _ROUTE.sub("", named[1] if (named := _NAMED.match(path)) else path)
 
     def parameter(self, name: str) -> str | None:
@@ -57,13 +59,12 @@ class Party(NamedTuple):
 
     def argument(self, extensions: dict[str, str]) -> str:
         """With the parameters that a server with these extensions knows."""
-        keys = (parameter.partition("=")[0].upper() for parameter in self.parameters)
-        known = (
-            parameter
-            for key, parameter in zip(keys, self.parameters, strict=True)
-            if _EXTENSION_OF.get(key, key) in extensions
-        )
-        return " ".join([f"<{self.path}>", *known])
+        argument = f"<{self.path}>"
+        for parameter in self.parameters:
+            key = parameter.partition("=")[0].upper()
+            if _EXTENSION_OF.get(key, key) in extensions:
+                argument += f" {parameter}"
+        return argument
 
 
 class Forwarded(dict[str, str]):

@@ -159,11 +159,11 @@ class Handler:
         parties = [recipient.party for recipient in recipients]
         obstacle = _obstacle_to_serving(message, recipients)
         holding = HoldOptions(message.sender, parties, obstacle=obstacle)
-        outcome, signatures, content = await process_outgoing(
+        outcome, signatures, content, is_held = await process_outgoing(
             self._pipeline, transaction, raw, arrival, message.login, holding, edit=edit
         )
         refuse_unless_accepted(outcome)
-        if outcome.is_held:
+        if is_held:
             message.served.update(recipients)
         if signatures and (content or message.has_stray_line_ends):
             message.replacement = content or raw

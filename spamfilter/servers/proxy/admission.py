@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from itertools import islice
 
 from spamfilter.config import Config, Mode
 from spamfilter.mail.edit import header_of
@@ -55,13 +54,13 @@ class Admission:
         except OSError as error:
             raise Refusal(replies.NO_ROOM, f"spool file: {error}") from error
         header = b"\n" + header_of(raw)
-        if self.may_refuse and any(islice(_RECEIVED.finditer(header), MAX_HOPS, None)):
+        if self.may_refuse and len(_RECEIVED.findall(header)) > MAX_HOPS:
             raise Refusal(replies.LOOP)
         # Undeclared 8-bit mail is common, and mail servers pass it on as it is.
-        is_8bit = (sender.parameter("BODY") or "").upper() == "8BITMIME"
-        if is_8bit and not incoming.is_ascii and "8BITMIME" not in extensions:
+        is_unfit = not (incoming.is_ascii or "8BITMIME" in extensions)
+        if is_unfit and (sender.parameter("BODY") or "").upper() == "8BITMIME":
             raise Refusal(replies.NO_EIGHT_BIT)
-        is_utf8 = sender.parameter("SMTPUTF8") is not None
-        if is_utf8 and not header.isascii() and "SMTPUTF8" not in extensions:
+        is_unfit = not ("SMTPUTF8" in extensions or header.isascii())
+        if is_unfit and sender.parameter("SMTPUTF8") is not None:
             raise Refusal(replies.NO_UTF8)
         return raw

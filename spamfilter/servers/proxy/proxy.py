@@ -34,8 +34,11 @@ class Proxy:
         next_hop = self.config.unfiltered_hop if is_outgoing else settings.next_hop
         self.hop = open_hop(next_hop, self.hostname, settings.next_hop_timeout)
         self._services = services
+        self._unforwarded = Admission(self.config, Forwarded(), is_outgoing=is_outgoing)
 
     def admission(self, forwarded: Forwarded) -> Admission:
+        if not forwarded:
+            return self._unforwarded
         return Admission(self.config, forwarded, is_outgoing=self.is_outgoing)
 
     async def finish(self, envelope: Envelope, delivery: Delivery, incoming: Incoming) -> Reply:
@@ -102,7 +105,7 @@ class Proxy:
     ) -> tuple[Raw, Copies]:
         """With signatures, but for those whose subject is tagged while that of others is not."""
         mildest = min(copies, key=lambda edit: edit.subject_tag)
-        outcome, signatures, content = await process_outgoing(
+        outcome, signatures, content, is_held = await process_outgoing(
             self._services.pipeline,
             transaction,
             raw,
@@ -113,7 +116,7 @@ class Proxy:
             is_handed_over=self.is_outgoing,
         )
         refuse_unless_accepted(outcome)
-        if outcome.is_held:
+        if is_held:
             return raw, {}
         return content or raw, {
             edit.below(signatures if edit.subject_tag == mildest.subject_tag else ()): recipients

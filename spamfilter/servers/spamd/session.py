@@ -109,7 +109,7 @@ class Session(Conversation):
             recipients = [user] if user or not piped.recipients else piped.recipients
             peer = ip_address(request.fields.get("client", ""))
             transaction = MailTransaction(sender, recipients, len(message), details)
-            decision, cause, _ = await self.services.pipeline.process(
+            decision, cause = await self.services.pipeline.process(
                 transaction,
                 piped.raw,
                 Arrival(sender, peer, recipients=tuple(recipients)),
