@@ -18,6 +18,7 @@ CHARS_PER_SET = 2_000
 MAX_UNFILTERED_SETS = 4  # the prefilter takes about as long
 MAX_PATTERN_MEMORY = 8 << 20
 SET_MEMORY = 1 << 20  # each worker fills this with a cache of its own
+SINGLE_MEMORY = SET_MEMORY // 2  # for a set of one pattern
 
 _Match = Callable[[bytes], list[int] | None]  # gives the numbers of the patterns that match
 
@@ -131,7 +132,7 @@ def _in_batches(patterns: Iterable[str]) -> list[_Batch]:
 
 
 def _compiled(patterns: Sequence[str]) -> _Match:
-    together = re2.Set.SearchSet(_options(SET_MEMORY))
+    together = re2.Set.SearchSet(_options(SET_MEMORY if patterns[1:] else SINGLE_MEMORY))
     for pattern in patterns:
         together.Add(pattern)
     try:
