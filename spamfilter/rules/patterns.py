@@ -112,11 +112,11 @@ class _Batch:
         self._patterns = patterns
 
     def note_matches(self, texts: list[bytes], found: set[str]) -> None:
-        for numbers in filter(None, map(self._match, texts)):
+        for numbers in filter(None, map(self.match, texts)):
             found.update(map(self._patterns.__getitem__, numbers))
 
     @lazy
-    def _match(self) -> _Match:
+    def match(self) -> _Match:
         return _compiled(self._patterns)
 
 
@@ -131,14 +131,26 @@ def _in_batches(patterns: Iterable[str]) -> list[_Batch]:
     return [*map(_Batch, batches)]
 
 
-def _compiled(patterns: Sequence[str]) -> _Match:
+def _compiled(patterns: list[str]) -> _Match:
     together = re2.Set.SearchSet(_options(SET_MEMORY if patterns[1:] else SINGLE_MEMORY))
     for pattern in patterns:
         together.Add(pattern)
     try:
         together.Compile()
     except re2.error:  # they are too large
-        each = [re2.compile(pattern.encode(), _options()) for pattern in patterns]
-        return lambda data: [number for number, one in enumerate(each) if one.search(data)]
+        if patterns[1:]:
+            return _in_halves(patterns)
+        alone = re2.compile(patterns[0].encode(), _options())
+        return lambda data: [0] if alone.search(data) else None
     match: _Match = together.Match
     return match
+
+
+def _in_halves(patterns: list[str]) -> _Match:
+    """Each is compiled when it is first used, so a scan that is interrupted keeps the other."""
+    middle = len(patterns) // 2
+    first, second = _Batch(patterns[:middle]), _Batch(patterns[middle:])
+    return lambda data: [
+        *(first.match(data) or ()),
+        *(middle + number for number in second.match(data) or ()),
+    ]

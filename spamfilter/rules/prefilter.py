@@ -10,7 +10,7 @@ from spamfilter.rules.literals import Literals
 # Beyond these, picking out passages could cost more than it saves.
 MAX_TEXT_BYTES = 100_000
 MAX_PASSAGES = 10_000
-MAX_WORDS = 200_000  # in all passages
+MAX_PASSAGES_BYTES = 500_000  # of all together. Not in words, since a text may have no spaces
 
 _GAP = b"\xff"  # stands for words that are left out. It is not UTF-8, so nothing matches it
 # The only characters beyond ASCII that RE2 takes for another case of an ASCII letter.
@@ -38,7 +38,7 @@ class Prefilter:
         """
         if len(data) > MAX_TEXT_BYTES or (spans := self._spans(_lower(data))) is None:
             return None
-        words, passages, room = data.split(b" "), {}, MAX_WORDS
+        words, passages, room = data.split(b" "), {}, MAX_PASSAGES_BYTES
         for number, own in spans.items():
             passage: list[bytes] = []
             for start, end in _merged(own) if len(own) > 1 else own:
@@ -47,9 +47,9 @@ class Prefilter:
                 passage += words[start:end]
             if end < len(words):
                 passage.append(_GAP)
-            if (room := room - len(passage)) < 0:
+            passages[number] = joined = b" ".join(passage)
+            if (room := room - len(joined)) < 0:
                 return None
-            passages[number] = b" ".join(passage)
         return passages
 
     def _spans(self, lower: bytes) -> dict[int, list[Span]] | None:

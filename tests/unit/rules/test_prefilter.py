@@ -76,3 +76,16 @@ def test_many_patterns_are_all_tried_on_any_text(filler):
     many = patterns.PatternSet([r"\d{5}", *(rf"\bword{number} \w+ end" for number in range(200))])
     found = many.matching([f"word7 an end {filler} word199 the end word8 of the end 12345"])
     assert found == {r"\d{5}", r"\bword7 \w+ end", r"\bword199 \w+ end"}
+
+
+def test_a_text_without_spaces_is_not_read_once_for_each_pattern():
+    words = [f"word{number}x" for number in range(50)]
+    found = Prefilter(map(literals_of, words))
+    assert found.passages(",".join([*words, "z" * 50_000]).encode()) is None
+
+
+def test_a_set_that_is_too_large_is_split_and_not_tried_one_by_one(monkeypatch):
+    monkeypatch.delattr(re2, "compile")
+    large = [rf"word{number}:.{{0,300}}end" for number in range(patterns.PATTERNS_PER_SET)]
+    found = patterns.PatternSet(large).matching(["word3: the end", "word17: end", "word31: end"])
+    assert found == {large[3], large[17], large[31]}
