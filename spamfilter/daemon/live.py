@@ -96,6 +96,7 @@ class LiveFilter:
         if last_good:
             self._follow(last_good)
             self._read_all_users(last_good)
+            self._doubt_lists()
             self.has_unsaved_state = False
             if self._was_stale:
                 raise UserError("the last good state has no model for these settings")
@@ -114,7 +115,11 @@ class LiveFilter:
         # Not before the first look, which has the words for a store that is lost.
         edition = None if self._revision is None else self.store.backend.edition()
         if edition is None or edition != known:
-            self._follow(self.store)
+            try:
+                self._follow(self.store)
+            except Exception:
+                self._doubt_lists()
+                raise
         self._edition = edition
         if self.unread.names:
             self._read_some_users(self.store)
@@ -177,6 +182,14 @@ class LiveFilter:
         self._was_stale, self._revision = is_stale, latest
         self._followed.post(latest)
         self.has_unsaved_state = self._state_file is not None
+
+    def _doubt_lists(self) -> None:
+        """A database that comes back may lack edits that were followed, and have others since."""
+        self._revisions = {
+            subject: revision
+            for subject, revision in self._revisions.items()
+            if subject is not Subject.LISTS
+        }
 
     def _post(self, changes: FilterChanges) -> None:
         if changes.site.entries is not None:

@@ -86,7 +86,8 @@ def read_changes(
 ) -> FilterChanges:
     """Of what is the whole site's. A subject that `since` lacks counts as changed.
 
-    `followed` is the store's revision at the last reading, if there was one.
+    `followed` is the store's revision at the last reading, if there was one. The lists' edits
+    are of use only if they go on from there, which they may not on a standby server that lagged.
     """
     subjects = (
         Subject.LESSONS,
@@ -104,7 +105,8 @@ def read_changes(
         reputation = site_reputation(connection, spam_filter)
     if Subject.LISTS in changed:
         thresholds = chosen_thresholds(connection, spam_filter.users)
-        edits = None if followed is None else read_edits(connection, after=followed)
+        if Subject.LISTS in since and followed is not None and followed < revisions[Subject.LISTS]:
+            edits = read_edits(connection, after=followed)
         entries = read_entries(connection) if edits is None else None
         site = site._replace(entries=entries, thresholds=thresholds)
         site = site._replace(rule_points=points_in_force(connection, spam_filter.config))

@@ -10,6 +10,7 @@ from spamfilter.daemon import live as live_module
 from spamfilter.daemon import shared_users
 from spamfilter.daemon.live import LiveFilter
 from spamfilter.daemon.shared import SharedBuckets
+from spamfilter.errors import DatabaseFault
 from spamfilter.mail.facts import Arrival
 from spamfilter.pipeline.scanner import Busy, Scanner
 from spamfilter.store import list_entries
@@ -91,6 +92,34 @@ def test_all_entries_are_read_if_the_edits_do_not_tell(site, start, monkeypatch)
     site.run("db", "erase", "--user", USERS[0], "--yes")
     assert listed(live) == {"a.example", "b.example"}
     assert not site.sql("SELECT * FROM list_edits")
+
+
+def lose_last_edit(site, value):
+    """As a standby server that lagged has."""
+    site.sql("UPDATE store SET revision = revision - 1")
+    site.sql("UPDATE changes SET revision = revision - 1 WHERE subject = 'lists'")
+    for table in ("list_entries", "list_edits"):
+        site.sql(f"DELETE FROM {table} WHERE value = '{value}'")
+
+
+def test_an_edit_that_the_database_has_lost_ends(site, start):
+    site.run("block", "a.example", "lost.example")
+    live = start()
+    lose_last_edit(site, "lost.example")
+    site.teach(1)
+    assert listed(live) == {"a.example"}
+
+
+def test_all_entries_are_read_after_a_fault_of_the_database(site, start):
+    site.run("block", "a.example", "lost.example")
+    live = start()
+    site.sql("ALTER TABLE store RENAME TO away")
+    with pytest.raises(DatabaseFault):
+        live.follow()
+    site.sql("ALTER TABLE away RENAME TO store")
+    lose_last_edit(site, "lost.example")
+    site.run("block", "b.example", "c.example")
+    assert listed(live) == {"a.example", "b.example", "c.example"}
 
 
 def test_a_bucket_may_grow_and_shrink_beside_others():
