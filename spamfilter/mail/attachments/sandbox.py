@@ -74,8 +74,8 @@ class Sandbox:
     """Its process starts with the first attachment, and ends when it has long been idle.
 
     Processes that are forked from this one share it. Whichever starts it leaves the socket to it
-    on a shelf, where the others find it. No lock is needed: if two start one at once, the one
-    that is not found ends.
+    on a shelf, where the others find it. No lock is needed: if two start one at the same
+    instant, the one that is not found ends for being idle.
     """
 
     def __init__(self, ocr_languages: str) -> None:
@@ -135,7 +135,6 @@ class Sandbox:
                     ended.close()
                 with self._start() as control, suppress(ConnectionError):
                     socket.send_fds(control, *request)
-                    socket.send_fds(self._to_shelf, [b"."], [control.fileno()])
         except OSError as error:
             raise SandboxDown(error) from error
         return ours
@@ -154,7 +153,10 @@ class Sandbox:
     def _start(self) -> socket.socket:
         """A new program rather than a fork, so that its memory holds no mail and no secret."""
         control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        control.setblocking(False)
         with theirs:
+            # First, or all who need one while it starts would start their own.
+            socket.send_fds(self._to_shelf, [b"."], [control.fileno()])
             self._process = subprocess.Popen(
                 [sys.executable, "-m", _PROGRAM, self._ocr_languages],
                 stdin=theirs.fileno(),
@@ -162,7 +164,6 @@ class Sandbox:
                 cwd="/",
                 env=_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             )
-        control.setblocking(False)
         return control
 
 

@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -101,6 +102,20 @@ def test_forked_processes_share_one_process():
     child.join()
     assert child.exitcode == 0
     assert own.read(attached("a.bin")) == [File(("a.bin",))] and not own._process
+
+
+def test_no_second_process_is_started_while_the_first_starts(monkeypatch):
+    own, popen, starts = sandbox.Sandbox(""), subprocess.Popen, []
+
+    def start_as_another_comes(*words, **options):
+        starts.append(words)
+        if len(starts) == 1:
+            own._connect(with_ocr=False).close()
+        return popen(*words, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", start_as_another_comes)
+    assert own.read(attached("a.bin")) == [File(("a.bin",))]
+    assert len(starts) == 1
 
 
 def test_its_process_is_started_again():
