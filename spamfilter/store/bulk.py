@@ -1,7 +1,7 @@
 """Statements on many rows, handed straight to the driver.
 
 SQLAlchemy's work on the values of the history's rows would cost more than the database's. So they
-must be of Python's plain types.
+must be of Python's plain types, and texts must have no NUL, which PostgreSQL refuses.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
