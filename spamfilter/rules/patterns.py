@@ -10,7 +10,6 @@ import re2
 from spamfilter.mail.text import folded
 from spamfilter.rules.literals import literals_of
 from spamfilter.rules.prefilter import Prefilter
-from spamfilter.util.lazy import lazy
 
 # A larger set outgrows RE2's cache of states, and matching becomes many times slower.
 PATTERNS_PER_SET = 32
@@ -84,43 +83,59 @@ class PatternSet:
         is_large = len(_in_batches(distinct)) > MAX_UNFILTERED_SETS
         literals = {pattern: is_large and literals_of(pattern) for pattern in distinct}
         filtered = {pattern: found for pattern, found in literals.items() if found}
-        self._unfiltered = _in_batches(pattern for pattern in distinct if pattern not in filtered)
+        self._unfiltered = _Sets(pattern for pattern in distinct if pattern not in filtered)
         self._prefilter = Prefilter(filtered.values()) if filtered else None
-        self._singly = [_Batch([pattern]) for pattern in filtered]
-        self._for_long_texts = _in_batches(filtered)
+        self._filtered = list(filtered)
+        self._singly: dict[int, _Sets] = {}  # most are never needed, so they are compiled late
+        self._for_long_texts = _Sets(filtered)
 
     def matching(self, texts: Iterable[str]) -> set[str]:
         found: set[str] = set()
         encoded = [text.encode("utf-8", "replace") for text in set(texts)]
-        for batch in self._unfiltered:
-            batch.note_matches(encoded, found)
+        self._unfiltered.note_matches(encoded, found)
         if self._prefilter:
             for data in encoded:
                 if (passages := self._prefilter.passages(data)) is None:
-                    for batch in self._for_long_texts:
-                        batch.note_matches([data], found)
-                else:
-                    for number, passage in passages.items():
-                        self._singly[number].note_matches([passage], found)
+                    self._for_long_texts.note_matches([data], found)
+                    continue
+                for number, passage in passages.items():
+                    if number not in self._singly:
+                        self._singly[number] = _Sets([self._filtered[number]])
+                    self._singly[number].note_matches([passage], found)
         return found
 
 
-class _Batch:
-    """Patterns for which a text is read once. Many are never needed, so they are compiled late."""
+class _Sets:
+    """Reads a text once for each few dozen patterns."""
 
-    def __init__(self, patterns: list[str]) -> None:
-        self._patterns = patterns
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._sets: list[tuple[_Match, list[str]]] = []
+        for batch in _in_batches(patterns):
+            self._compile(batch)
 
     def note_matches(self, texts: list[bytes], found: set[str]) -> None:
-        for numbers in filter(None, map(self.match, texts)):
-            found.update(map(self._patterns.__getitem__, numbers))
+        for match, patterns in self._sets:
+            for numbers in filter(None, map(match, texts)):
+                found.update(map(patterns.__getitem__, numbers))
 
-    @lazy
-    def match(self) -> _Match:
-        return _compiled(self._patterns)
+    def _compile(self, patterns: list[str]) -> None:
+        together = re2.Set.SearchSet(_options(SET_MEMORY if patterns[1:] else SINGLE_MEMORY))
+        for pattern in patterns:
+            together.Add(pattern)
+        try:
+            together.Compile()
+        except re2.error:  # they are too large
+            if patterns[1:]:
+                self._compile(patterns[: len(patterns) // 2])
+                self._compile(patterns[len(patterns) // 2 :])
+            else:
+                alone = re2.compile(patterns[0].encode(), _options())
+                self._sets.append((lambda data: [0] if alone.search(data) else None, patterns))
+        else:
+            self._sets.append((together.Match, patterns))
 
 
-def _in_batches(patterns: Iterable[str]) -> list[_Batch]:
+def _in_batches(patterns: Iterable[str]) -> list[list[str]]:
     batches: list[list[str]] = []
     for pattern in patterns:
         last = batches[-1] if batches else []
@@ -128,29 +143,4 @@ def _in_batches(patterns: Iterable[str]) -> list[_Batch]:
             last.append(pattern)
         else:
             batches.append([pattern])
-    return [*map(_Batch, batches)]
-
-
-def _compiled(patterns: list[str]) -> _Match:
-    together = re2.Set.SearchSet(_options(SET_MEMORY if patterns[1:] else SINGLE_MEMORY))
-    for pattern in patterns:
-        together.Add(pattern)
-    try:
-        together.Compile()
-    except re2.error:  # they are too large
-        if patterns[1:]:
-            return _in_halves(patterns)
-        alone = re2.compile(patterns[0].encode(), _options())
-        return lambda data: [0] if alone.search(data) else None
-    match: _Match = together.Match
-    return match
-
-
-def _in_halves(patterns: list[str]) -> _Match:
-    """Each is compiled when it is first used, so a scan that is interrupted keeps the other."""
-    middle = len(patterns) // 2
-    first, second = _Batch(patterns[:middle]), _Batch(patterns[middle:])
-    return lambda data: [
-        *(first.match(data) or ()),
-        *(middle + number for number in second.match(data) or ()),
-    ]
+    return batches
