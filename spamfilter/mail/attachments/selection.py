@@ -15,6 +15,9 @@ _REPORT_TYPES = (
 _SAMPLE_BYTES = 2_000
 _INLINE_PICTURE = re.compile(r":(?i:image/)(?<=(?i:data:image/))")  # a colon is quick to find
 _UUENCODED = re.compile(r"(?m)^begin [0-7]{3,4} (.{1,255})\n((?:[!-M][ -`]{4,62}\r?\n)++)")
+# For whole parts, which may be too large to keep a second time as text.
+_INLINE_PICTURE_BYTES = re.compile(_INLINE_PICTURE.pattern.encode())
+_UUENCODED_BYTES = re.compile(_UUENCODED.pattern.encode())
 _NO_PLAIN_TEXT = re.compile(rb"[\0-\x08]|%PDF-|\{\\rt|BEGIN:VCALENDAR|BEGIN PGP MESSAGE")
 
 
@@ -49,14 +52,14 @@ def files_in_text(raw: Raw, parts: Iterable[Part]) -> Iterator[tuple[str, str, b
     """Pages that have pictures written into them, and uuencoded files, which Outlook offers."""
     for part in (part for part in parts if part.is_text and not part.is_file):
         content = part.content(raw, len(raw))
-        text = content.decode("latin-1")
-        if part.is_html and _INLINE_PICTURE.search(text):
+        if part.is_html and _INLINE_PICTURE_BYTES.search(content):
             yield "the message", part.content_type, content
-        for found in () if part.is_html else _UUENCODED.finditer(text):
-            yield found[1].strip(), "", b"".join(map(_uudecoded, found[2].splitlines()))
+        for found in () if part.is_html else _UUENCODED_BYTES.finditer(content):
+            name = found[1].decode("latin-1").strip()
+            yield name, "", b"".join(map(_uudecoded, found[2].splitlines()))
 
 
-def _uudecoded(line: str) -> bytes:
+def _uudecoded(line: bytes) -> bytes:
     try:
         return binascii.a2b_uu(line)
     except ValueError:
