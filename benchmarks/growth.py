@@ -29,7 +29,9 @@ from spamfilter.tools.evaluation.index import Listed, read_index
 SENT_MESSAGES = 1_500
 LARGE_MESSAGES = 10
 CONNECTIONS = 1_000
-PARTS = ("rules", "lists", "lessons", "large", "connections")
+EDITS = 10
+ENTRIES_A_COMMAND = 20_000  # or its words would be too many for the kernel
+PARTS = ("rules", "lists", "edits", "lessons", "large", "connections")
 
 Row = list[object]
 
@@ -69,6 +71,26 @@ def by_list_entries(site: Installation, mail: Sequence[bytes]) -> Iterator[Row]:
         yield [f"{count:,} list entries", *served(site, mail)]
 
 
+def by_stored_entries(mail: Sequence[bytes]) -> Iterator[Row]:
+    """How long mail waits while entries are added one by one."""
+
+    def add_entries() -> None:
+        for number in range(EDITS):
+            site.run("block", f"new{number}.example")
+        time.sleep(1)  # until the daemon has seen the last
+
+    for count in (0, 200_000):
+        with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+            site = Installation(Path(home))
+            for first in range(0, count, ENTRIES_A_COMMAND):
+                site.run("block", *(f"host{first + n}.example" for n in range(ENTRIES_A_COMMAND)))
+            start_up = seconds_of(partial(site.serve, stack))
+            for raw in mail:
+                send(raw)
+            waits, _ = beside(add_entries, site, mail)
+            yield [f"{count:,}", start_up, len(waits), 1_000 * p99(waits), 1_000 * max(waits)]
+
+
 def by_lessons(listed: Sequence[Listed], mail: Sequence[bytes]) -> Iterator[Row]:
     """The corpus is taught ten times, each time with other words."""
     with tempfile.TemporaryDirectory() as home:
@@ -103,8 +125,10 @@ def write_varied(message: Listed, shift: int, home: Path) -> Path:
     return file
 
 
-def beside(disturb: Callable[[], object], site: Installation, mail: Sequence[bytes]) -> Row:
-    """How small mail fares meanwhile. The disturbance comes from a process of its own."""
+def beside(
+    disturb: Callable[[], object], site: Installation, mail: Sequence[bytes]
+) -> tuple[list[float], float]:
+    """The waits of small mail, and the most memory. The disturbance has a process of its own."""
     if not (child := os.fork()):
         try:
             disturb()
@@ -116,8 +140,8 @@ def beside(disturb: Callable[[], object], site: Installation, mail: Sequence[byt
         waits += [seconds_of(partial(send, raw)) for raw in random.sample(mail, 10)]
         peak = max(peak, machine.memory_mib(site.processes))
     if ended[1]:
-        raise SystemExit("a large message or a connection was turned away")
-    return [len(waits), 1_000 * statistics.median(waits), 1_000 * p99(waits), peak]
+        raise SystemExit("an edit, a large message or a connection was turned away")
+    return waits, peak
 
 
 def send_large(megabytes: float, is_text: bool, mail: Sequence[bytes]) -> None:
@@ -169,7 +193,8 @@ def disturbed(site: Installation, mail: Sequence[bytes], parts: Sequence[str]) -
         for raw in mail * 2:
             send(raw)
         for name, disturb in disturbances.items():
-            yield [name, *beside(disturb, site, mail)]
+            waits, peak = beside(disturb, site, mail)
+            yield [name, len(waits), 1_000 * statistics.median(waits), 1_000 * p99(waits), peak]
 
 
 def main() -> None:
@@ -191,6 +216,9 @@ def main() -> None:
         for part, rows in (("rules", by_rules), ("lists", by_list_entries)):
             if part in given.parts:
                 print_table(["With", *usual], rows(site, mail))
+        if "edits" in given.parts:
+            heads = ["Stored entries", "Start-up, s", "Messages", "p99, ms", "Longest, ms"]
+            print_table(heads, by_stored_entries(mail))
         if "lessons" in given.parts:
             heads = [
                 "Lessons",

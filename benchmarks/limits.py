@@ -27,7 +27,7 @@ from ways_in import SPAMD_PORT
 from spamfilter.servers.services import MAX_RECIPIENTS
 
 MAX_SECONDS = 3.0
-MAX_MIB = 400
+MAX_MIB = 400  # without the sandbox, which has a limit of its own
 # What ends a run that has gone wrong. The kernel enforces the first, for each process.
 CAP_BYTES = 512 << 20
 CAP_SECONDS = 60
@@ -41,6 +41,7 @@ class Result(NamedTuple):
     seconds: float
     cpu_seconds: float
     mib: float
+    sandbox_mib: float
     name: str
     fault: str
 
@@ -110,13 +111,16 @@ def cases() -> Iterator[tuple[str, str, Callable[[], Sending]]]:
 
 
 @contextmanager
-def watching_memory(site: Installation) -> Iterator[list[float]]:
-    samples: list[float] = []
+def watching_memory(site: Installation) -> Iterator[list[tuple[float, float]]]:
+    """Of the daemon, and of its sandbox."""
+    samples: list[tuple[float, float]] = []
     is_over = threading.Event()
 
     def watch() -> None:
         while not (samples and is_over.wait(0.05)):
-            samples.append(machine.memory_mib(site.processes))
+            sandbox = machine.sandboxed(processes := site.processes)
+            others = [pid for pid in processes if pid not in sandbox]
+            samples.append((machine.memory_mib(others), machine.memory_mib(sandbox)))
 
     (watcher := threading.Thread(target=watch)).start()
     try:
@@ -134,14 +138,15 @@ def measure(site: Installation, name: str, sending: Sending) -> Result:
     cpu_seconds = machine.cpu_seconds(site.processes) - before
     said = log.read_bytes()[logged:]
     send(mixed())  # raises unless it passes
+    mib, sandbox_mib = map(max, zip(*samples, strict=True))
     faults = {
         "slow": seconds > MAX_SECONDS,
-        "large": max(samples) > MAX_MIB,
+        "large": mib > MAX_MIB,
         "not scanned": not re.search(rb"NEEDLE\(|refused a request: a message of over", said),
     }
     fault = ", ".join(word for word, is_so in faults.items() if is_so)
     time.sleep(0.1)  # for the worker to let go of the message
-    return Result(seconds, cpu_seconds, max(samples), name, fault)
+    return Result(seconds, cpu_seconds, mib, sandbox_mib, name, fault)
 
 
 def install(home: Path) -> Installation:
@@ -178,7 +183,7 @@ def main() -> None:
                 figures = f"{run.seconds:.2f} s, {run.cpu_seconds:.2f} s of CPU, {run.mib:.0f} MiB"
                 print(f"{kind}: {name}: {figures} {run.fault}", file=sys.stderr)
     machine.print_table(
-        ["Kind", "Messages", "The slowest", "Answer, s", "Most CPU, s", "Peak PSS, MiB"],
+        ["Kind", "Messages", "The slowest", "Answer, s", "Most CPU, s", "Peak PSS, MiB", "Sandbox"],
         (
             [
                 kind,
@@ -187,6 +192,7 @@ def main() -> None:
                 max(runs).seconds,
                 max(run.cpu_seconds for run in runs),
                 max(run.mib for run in runs),
+                max(run.sandbox_mib for run in runs),
             ]
             for kind, runs in results.items()
         ),

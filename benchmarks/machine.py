@@ -66,6 +66,11 @@ def print_table(heads: Sequence[object], rows: Iterable[Sequence[object]]) -> No
     print()
 
 
+def sandboxed(pids: Iterable[int]) -> list[int]:
+    """Those that read attachments."""
+    return [pid for pid in pids if "attachments.jail" in "".join(_proc(pid, "cmdline"))]
+
+
 def memory_mib(pids: list[int]) -> float:
     """Proportional set size: a page that several processes share counts once."""
     texts = (text for pid in pids for text in _proc(pid, "smaps_rollup") if text)

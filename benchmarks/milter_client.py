@@ -50,7 +50,7 @@ def by_milter(raw: bytes, port: int = MILTER_PORT) -> None:
     """Raises unless the milter takes the whole message, and accepts or rejects it."""
     with socket.create_connection(("127.0.0.1", port)) as link, link.makefile("rb") as stream:
 
-        def ask(packets: bytes) -> bytes:
+        def ask(packets: bytes | bytearray) -> bytes:
             link.sendall(packets)
             while (answer := stream.read(int.from_bytes(stream.read(4)))) and answer[0] in _CHANGES:
                 pass
@@ -58,7 +58,7 @@ def by_milter(raw: bytes, port: int = MILTER_PORT) -> None:
 
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         flags = int.from_bytes(ask(packet(b"O", _OFFER))[9:13])
-        unsent = b""  # Postfix writes only when it needs an answer
+        unsent = bytearray()  # Postfix writes only when it needs an answer
         for letter, payload in _commands(raw, flags):
             not_sent, not_answered = _FLAGS[letter]
             unsent += packet(b"D", letter + b"i\x004XyZ12\0")  # even for a command left out
@@ -66,7 +66,7 @@ def by_milter(raw: bytes, port: int = MILTER_PORT) -> None:
                 continue
             unsent += packet(letter, payload)
             if not flags & not_answered:
-                answer, unsent = ask(unsent), b""
+                answer, unsent = ask(unsent), bytearray()
                 if not answer.startswith((b"c", b"a", b"r", b"y5") if letter == b"E" else b"c"):
                     raise RuntimeError(f"the milter answered {letter!r} with {answer!r}")
         link.sendall(packet(b"A") + packet(b"Q"))

@@ -104,12 +104,7 @@ class Rig:
 
     @property
     def sandbox_processes(self) -> list[int]:
-        found = []
-        for pid in self.processes:
-            with suppress(OSError):
-                if b"attachments.jail" in Path(f"/proc/{pid}/cmdline").read_bytes():
-                    found.append(pid)
-        return found
+        return machine.sandboxed(self.processes)
 
     def sample(self) -> tuple[float, int, float]:
         """Memory, open files and the size of the database."""
