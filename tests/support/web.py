@@ -88,10 +88,12 @@ class Visitor:
         with response:
             return Answer(response.status, response.headers, response.read(), response.url)
 
+    def token(self, path="/lists"):
+        return re.search(r'name="csrf_token" value="([^"]+)"', self.ask(path).text)[1]
+
     def post(self, path, token_from="/lists", **form):
         if token_from:
-            page = self.ask(token_from).text
-            form["csrf_token"] = re.search(r'name="csrf_token" value="([^"]+)"', page)[1]
+            form["csrf_token"] = self.token(token_from)
         return self.ask(path, urlencode(form).encode())
 
     def log_in(self, password=PASSWORD):

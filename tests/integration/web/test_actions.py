@@ -129,8 +129,9 @@ def test_points_reach_every_worker_and_give_way_to_the_settings(site, hop):
 def test_clicks_at_once_release_once_and_a_stale_form_is_no_fault(site, hop):
     admin = administrator(site)
     path = f"/message/{submit(site, 'holdme')}"
+    form = {"csrf_token": admin.token(), "do": "release", "page_mark": "a"}  # of one page
     with ThreadPoolExecutor() as pool:
-        answers = [*pool.map(lambda _: admin.post(path, do="release", page_mark="a"), range(3))]
+        answers = [*pool.map(lambda _: admin.post(path, None, **form), range(3))]
     answers.append(admin.post(path, do="release", page_mark="b"))
     assert len(hop.delivered) == 1 and not any('"alert"' in answer.text for answer in answers)
     assert "it has been released" in answers[-1].text

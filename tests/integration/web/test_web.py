@@ -116,7 +116,7 @@ def test_no_change_is_made_without_the_forms_token(site, hop):
     assert admin.post("/login", None, password="correct horse battery").status == 400
     admin.log_in()
     form = {"do": "release", "kind": "allow", "entry": "example.org", "tag": "9", "message": "Hi"}
-    others = re.search(r'csrf_token" value="([^"]+)', admin.ask("/lists").text)[1]
+    others = admin.token()
     for visitor, paths in ((admin, ["/check", "/logout"]), (user, ["/threshold"])):
         for place in (path, "/lists", *paths):
             assert visitor.post(place, None, **form).status == 400
