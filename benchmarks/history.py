@@ -35,6 +35,7 @@ from spamfilter.tools.evaluation.index import read_index
 
 OTHER_PORT, WEB_PORT = 10_035, 10_080
 PASSWORD = "only for this benchmark"
+UNCAPPED = {"max_size": "1000G"}  # the default would delete some of a million rows
 ROUNDS = 2
 DAYS = 29
 USERS, SENDERS = 500, 50_000
@@ -138,7 +139,7 @@ def large(site: Installation, mail: Sequence[bytes], rows: int) -> None:
         with store.reading() as connection:
             (old,) = find_events(connection, Query(until=time.time() - 20 * 86_400), 1)
     print(f"{rows:,} rows take {(file.stat().st_size - before) / 1e9:.1f} GB.\n")
-    site.configure(web={"listen": WEB_PORT})
+    site.configure(web={"listen": WEB_PORT}, history=UNCAPPED)
     pages = {
         "An ID": f"/history?q={old.id}",
         "A rare address": f"/history?q={old.sender}",
@@ -180,7 +181,7 @@ def large(site: Installation, mail: Sequence[bytes], rows: int) -> None:
             ),
         )
         print(f"With the web page, PSS is {machine.memory_mib(site.processes):.0f} MiB.\n")
-    site.configure()
+    site.configure(history=UNCAPPED)
 
 
 def main() -> None:
