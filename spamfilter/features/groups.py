@@ -178,7 +178,7 @@ def _rules(observed: Observed) -> Hashed:
 
 
 def _whole(texts: list[str]) -> Hashed:
-    return Hashed(hashing.wholes(texts), texts.__getitem__)
+    return Hashed(np.array([*map(hashing.whole, texts)], dtype=np.uint64), texts.__getitem__)
 
 
 GROUPS = {

@@ -72,10 +72,6 @@ def whole(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 
 
-def wholes(texts: Sequence[str]) -> Hashes:
-    return np.array([zlib.crc32(text.encode("utf-8", "replace")) for text in texts], np.uint64)
-
-
 def salt(name: str) -> int:
     return (whole(name) + 1) * _BASE % 2**64
 

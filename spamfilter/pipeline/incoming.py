@@ -124,7 +124,7 @@ class Pipeline(NamedTuple):
 
             if await must_wait(config.greylisting, self.jobs, arrival, verdicts):
                 return PipelineResult(Decision.GREYLIST)
-        if may_refuse and may_separate and len(verdicts) > 1:
+        if may_refuse and may_separate:
             from spamfilter.pipeline.separation import set_apart
 
             if await set_apart(spam_filter, self.jobs, transaction):

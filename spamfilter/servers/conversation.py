@@ -12,8 +12,6 @@ from spamfilter.servers.services import MAX_CONNECTIONS, Services
 from spamfilter.smtp.wire import Wire
 from spamfilter.util.addresses import IPAddress, ip_address
 
-BLOCK_BYTES = 256 * 1024
-
 log = logging.getLogger(__name__)
 
 

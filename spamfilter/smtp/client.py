@@ -51,7 +51,8 @@ class Client:
             raise LineDown(self.hop, f"{reply.code} {reply.text}")
 
     async def command(self, line: str) -> Reply:
-        return (await self.exchange([f"{line}\r\n".encode("utf-8", "surrogateescape")], 1))[0]
+        (reply,) = await self.commands([line])
+        return reply
 
     async def commands(self, lines: list[str]) -> list[Reply]:
         if len(lines) > 1 and "PIPELINING" not in self.extensions:

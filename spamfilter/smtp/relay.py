@@ -147,8 +147,6 @@ class RelayedDelivery:
         return party.argument(self.extensions)
 
     def _xforward(self) -> list[str]:
-        if not self._envelope.forwarded:
-            return []
         known = self.extensions.get("XFORWARD", "").split()
         forwarded = self._envelope.forwarded.items()
         return [f"XFORWARD {name}={value}" for name, value in forwarded if name in known]

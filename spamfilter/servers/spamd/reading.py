@@ -6,9 +6,10 @@ from contextlib import closing
 
 from spamfilter.mail.message import Raw
 from spamfilter.mail.spool import Spool
-from spamfilter.servers.conversation import BLOCK_BYTES
 from spamfilter.servers.spamd import wire
 from spamfilter.servers.spamd.wire import Failure, Request, Status
+
+BLOCK_BYTES = 256 * 1024
 
 
 class RequestReader:

@@ -18,11 +18,11 @@ from spamfilter.mail.message import Raw
 from spamfilter.mail.piped import PipedMessage
 from spamfilter.pipeline.incoming import Decision
 from spamfilter.recall.reporting import TakeReport
-from spamfilter.servers.conversation import BLOCK_BYTES, Conversation
+from spamfilter.servers.conversation import Conversation
 from spamfilter.servers.services import Services
 from spamfilter.servers.spamd import wire
 from spamfilter.servers.spamd.answers import BODIES, Scanned, spam_field
-from spamfilter.servers.spamd.reading import RequestReader
+from spamfilter.servers.spamd.reading import BLOCK_BYTES, RequestReader
 from spamfilter.servers.spamd.wire import Failure, Request, Status
 from spamfilter.smtp.reply import FLOODING, GREYLISTED, NO_VIRUS_SCAN
 from spamfilter.smtp.wire import Wire
